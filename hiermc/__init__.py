@@ -1,0 +1,1 @@
+"""Fast, exact hierarchical Bayesian inference for astronomical populations."""

@@ -1,0 +1,65 @@
+"""What a run hands over to be stored: plain arrays and text, with no model and no user's code."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from hiermc.arrays import Array
+
+
+@dataclass(frozen=True)
+class SourcePosteriors:
+    """The posterior of every source. Arrays are empty of draws, and NaN, before the first step after warm-up."""
+
+    mean: dict[str, Array]
+    """By source parameter, each (source,); `sd` likewise."""
+    sd: dict[str, Array]
+    draws: dict[str, Array]
+    """A bounded number of draws, each (draw, source). There may be none for a very large catalogue."""
+    membership: dict[str, Array]
+    """The probability of belonging to each mixture component, by its label."""
+    turnover: Array
+    """The share of steps in which the source moved."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One source parameter as it was measured, for plots."""
+
+    value: Array
+    error: Array
+    coordinate: str
+    """What `value` and `error` are in: linear, inverse, log or log10."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The population's marginal density of one source parameter, for a number of posterior draws."""
+
+    grid: Array
+    density: Array
+    """(draw, grid point)."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """A whole chain file."""
+
+    names: tuple[str, ...]
+    draws: Array
+    """Hyper-parameters after warm-up, (ensemble, walker, step, name). There are no steps during warm-up."""
+    log_prob: Array
+    """(ensemble, walker, step)."""
+    accepted: Array
+    """The number of steps in which each (ensemble, walker) moved."""
+    summary: dict[str, Any]
+    """The verdict and the statistics, as `--json` prints them."""
+    job: str
+    """The completed job as YAML; empty for a model built from objects."""
+    seed: int
+    fingerprint: dict[str, str]
+    """What must not change on resuming, each part as a hash or a short text."""
+    sources: SourcePosteriors
+    measurements: dict[str, Measurement]
+    curves: dict[str, Curve]
+    state: dict[str, Any] = field(default_factory=dict)
+    """All that resuming needs: nested dicts and lists of arrays, numbers, text and None."""

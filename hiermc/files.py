@@ -1,0 +1,28 @@
+"""Writing a file so that it is either whole or not there."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hiermc.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path beside `path`. What the block writes there becomes `path` once the block has succeeded."""
+    # The caller creates the file, so it gets the umask's permissions and not tempfile's 0600.
+    # The name is cut short because the additions must fit in the file system's 255 bytes.
+    temporary = path.parent / f".{path.name[:50]}.{os.urandom(6).hex()}.tmp"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        with temporary.open("r+b") as written:
+            os.fsync(written.fileno())
+        os.replace(temporary, path)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error  # HDF5 puts a paragraph in strerror
+        raise InputError(f"Cannot write {path}: {cause}.") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()

@@ -1,0 +1,4 @@
+from hiermc.cli import main
+
+if __name__ == "__main__":
+    main()

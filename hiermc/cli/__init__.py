@@ -1,0 +1,29 @@
+"""The `hiermc` program: arguments in, text or JSON out."""
+
+import os
+import sys
+import time
+
+BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 2, 3, 130
+
+
+def main() -> None:
+    started = time.perf_counter()
+    # The ensembles already fill the cores, and these are read only when numpy is first imported.
+    for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(threads, "1")
+    try:
+        sys.exit(_status(started))
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+
+
+def _status(started: float) -> int:
+    from hiermc.cli.commands import app
+    from hiermc.errors import InputError
+
+    try:
+        return app(prog_name="hiermc", obj=started)
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return BAD_INPUT

@@ -1,0 +1,150 @@
+"""The commands. Each imports what it needs when it is called, since start-up is most of a small job's time."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from hiermc.cli import NOT_CONVERGED
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    epilog="Exit status: 0 done, 2 bad input, 3 not converged.",
+)
+
+JobFile = Annotated[Path, Argument(metavar="JOB", help="A job file, in YAML.")]
+ChainFile = Annotated[Path, Argument(metavar="CHAIN", help="A chain file that `hiermc run` wrote.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Replace a key of the job, as in sampler.ess=200; null removes it."),
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output file if it exists.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"hiermc {version('hiermc')}")
+        raise typer.Exit
+
+
+@app.callback()
+def hiermc(
+    version: Annotated[bool, Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Fast, exact hierarchical Bayesian inference for astronomical populations."""
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    job: JobFile,
+    output: Annotated[Path | None, Option(help="The chain file. Default: the job's, or chains/<job name>.h5.")] = None,
+    seed: Annotated[int | None, Option(help="Replace sampler.seed.")] = None,
+    assignments: Assignments = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the chain file, if there is one.")] = False,
+    overwrite: Overwrite = False,
+    workers: Annotated[int | None, Option(min=1, help="The number of processes. It never changes the draws.")] = None,
+    quiet: Annotated[bool, Option("--quiet", help="Show no progress.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Sample until converged, write the chain and print the summary."""
+    from hiermc.job import load_job
+    from hiermc.runner import run_job
+
+    loaded = load_job(job, assignments or (), seed, output)
+    result = run_job(
+        loaded, resume=resume, overwrite=overwrite, workers=workers, progress=not quiet, started=context.obj
+    )
+    if not quiet:
+        typer.echo(f"Chain: {result.path}", err=True)
+    _report(result.summary(), as_json)
+
+
+@app.command()
+def summary(
+    chain: ChainFile,
+    sources: Annotated[Path | None, Option(help="Also write each source's posterior to this table.")] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print the results in a chain file, even during its run."""
+    from hiermc.chain import read_summary
+
+    if sources:
+        from hiermc.catalogue import Catalogue
+        from hiermc.chain import load
+        from hiermc.readers import write_catalogue
+
+        write_catalogue(Catalogue(load(chain).sources()), sources, overwrite)
+    _report(read_summary(chain), as_json)
+
+
+@app.command()
+def plot(
+    chain: ChainFile,
+    output: Annotated[Path | None, Option(help="The folder. Default: <chain name>_plots beside the chain.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Draw the corner, trace, population and shrinkage plots."""
+    from hiermc.chain import load
+
+    files = [str(file) for file in load(chain).plot(output or chain.with_name(f"{chain.stem}_plots"))]
+    _show({"files": files} if as_json else "\n".join(files))
+
+
+@app.command()
+def simulate(
+    job: JobFile,
+    output: Annotated[Path, Option(help="The catalogue to write, such as sources.csv.")],
+    seed: Annotated[int | None, Option(help="Replace sources.simulate.seed.")] = None,
+    assignments: Assignments = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the catalogue that a job simulates, with its true values."""
+    from hiermc.job import simulate_job
+    from hiermc.readers import write_catalogue
+
+    catalogue = simulate_job(job, assignments or (), seed)
+    write_catalogue(catalogue, output, overwrite)
+    written = {"file": str(output), "sources": len(catalogue), "columns": catalogue.names}
+    _show(written if as_json else f"Wrote {len(catalogue)} sources to {output}")
+
+
+@app.command()
+def models(as_json: AsJson = False) -> None:
+    """List the distributions and their slots."""
+    from hiermc.populations import MODELS
+
+    listing = {
+        name: {"slots": model.signature(), "description": (model.__doc__ or "").strip().partition("\n")[0]}
+        for name, model in MODELS.items()
+    }
+    lines = [f"{name}: {entry['slots']}\n    {entry['description']}" for name, entry in listing.items()]
+    _show({"models": listing} if as_json else "\n".join(lines))
+
+
+def _show(output: dict[str, Any] | str) -> None:
+    typer.echo(output if isinstance(output, str) else json.dumps(output, indent=2))
+
+
+def _report(summary: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        _show(summary)
+    else:
+        from rich.console import Console
+
+        from hiermc.chain.report import render
+
+        Console(highlight=False).print(render(summary))
+    if not summary["converged"]:
+        raise typer.Exit(NOT_CONVERGED)

@@ -1,0 +1,124 @@
+"""From a checked document to the objects that sample or simulate it."""
+
+import os
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from hiermc.catalogue import Catalogue
+from hiermc.errors import InputError, suggest, under
+from hiermc.job.document import Document, Overrides, Source, read_document
+from hiermc.job.plain_yaml import dump
+from hiermc.job.schema import DistributionSection, JobSection, SourcesSection
+from hiermc.job.validation import validate
+from hiermc.likelihoods import Gaussian, Measured
+from hiermc.model import Model, Simulation, simulate_catalogue
+from hiermc.populations import MODELS
+from hiermc.readers import read_catalogue
+from hiermc.settings import Settings
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    model: Model
+    settings: Settings = field(default_factory=Settings)
+    output: Path | None = None
+    """The chain file. With None, nothing is written."""
+    text: str = ""
+    """The completed job as YAML: overrides applied, defaults filled in, paths absolute, no `output` or `study`."""
+    document: Document = field(default_factory=Document, repr=False)
+
+    def locating(self) -> AbstractContextManager[None]:
+        """Give the file and line to any InputError raised inside that has a key."""
+        return self.document.locating()
+
+
+def load_job(source: Source, overrides: Overrides = (), seed: int | None = None, output: Path | None = None) -> Job:
+    """The job in a file or a mapping, wholly checked. `seed` replaces sampler.seed, and `output` the job's own."""
+    job = build_job(_seeded(read_document(source).overridden(overrides), "sampler.seed", seed))
+    return job if output is None else replace(job, output=Path(os.path.expanduser(output)))
+
+
+def build_job(document: Document) -> Job:
+    with document.locating():
+        job = validate(document.data)
+        settings = Settings(**dict(job.sampler))
+        model = Model(*_model_parts(job, document))
+    name = document.file.stem if document.file else "job"
+    default_output = Path("chains", f"{name}.h5") if document.file else None
+    output = Path(os.path.expanduser(job.output)) if job.output else default_output
+    return Job(name, model, settings, output, _completed(job, document), document)
+
+
+def simulate_job(source: Source, overrides: Overrides = (), seed: int | None = None) -> Catalogue:
+    """The catalogue that a job simulates. `seed` replaces sources.simulate.seed."""
+    document = read_document(source).overridden(overrides)
+    with document.locating():
+        if not validate(document.data).sources.simulate:
+            advice = "Put simulate: {n: 1000} in place of file, and give each hyper-parameter a value under truth."
+            raise InputError(f"has nothing to simulate. {advice}", ("sources",))
+    document = _seeded(document, "sources.simulate.seed", seed)
+    with document.locating():
+        return simulate_catalogue(*_model_parts(validate(document.data), document))
+
+
+def _seeded(document: Document, key: str, seed: int | None) -> Document:
+    return document if seed is None else document.overridden({key: seed}, where="--seed")
+
+
+def _model_parts(job: JobSection, document: Document) -> tuple[Any, Gaussian, list[Any], dict[str, Any], Any]:
+    """The arguments of Model. The catalogue is read last, so that a slip in the job is reported without that wait."""
+    population = _distributions(job.population, "population")
+    priors = {name: _prior(prior, name) for name, prior in job.priors.items()}
+    likelihood = _likelihood(job.sources)
+    return _sources(job.sources, document), likelihood, population, priors, job.truth
+
+
+def _prior(prior: Any, name: str) -> Any:
+    if isinstance(prior, DistributionSection):
+        return _distributions(prior, "priors", name)
+    return tuple(prior) if isinstance(prior, list) else prior
+
+
+def _distributions(given: Any, *key: str | int) -> Any:
+    """The distribution of a section, or lists of them for lists of sections."""
+    with under(*key):
+        if isinstance(given, list):
+            return [_distributions(item, index) for index, item in enumerate(given)]
+        if given.model not in MODELS:
+            raise InputError(f"there is no model '{given.model}'.{suggest(given.model, MODELS)}", ("model",))
+        keywords = {name: value for name, value in given if name != "model" and value is not None}
+        if given.components is not None:
+            keywords["components"] = _distributions(given.components, "components")
+        return MODELS[given.model](**keywords)
+
+
+def _likelihood(sources: SourcesSection) -> Gaussian:
+    measured = {}
+    for name, section in sources.measured.items():
+        with under("sources", "measured", name):
+            measured[name] = Measured(**section.model_dump(exclude_none=True))
+    return Gaussian(measured, sources.fisher)
+
+
+def _sources(sources: SourcesSection, document: Document) -> Catalogue | Simulation:
+    def read(*key: str) -> Catalogue:
+        with under("sources", *key):
+            catalogue = read_catalogue(document.path("sources", *key))
+        with under("sources", "columns"):
+            return catalogue.renamed(sources.columns) if sources.columns else catalogue
+
+    if not (simulate := sources.simulate):
+        return read("file")
+    return Simulation(simulate.n, simulate.seed, simulate.noise, read("simulate", "like") if simulate.like else None)
+
+
+def _completed(job: JobSection, document: Document) -> str:
+    data = job.model_dump(by_alias=True, exclude_none=True, exclude={"output", "study"})
+    if job.sources.file:
+        data["sources"]["file"] = str(document.path("sources", "file").resolve())
+    elif "like" in data["sources"]["simulate"]:
+        data["sources"]["simulate"]["like"] = str(document.path("sources", "simulate", "like").resolve())
+    return dump(data)

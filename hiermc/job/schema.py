@@ -1,0 +1,159 @@
+"""The structure of a job: its keys and their types. What the values mean is checked by the layers that use them."""
+
+from dataclasses import fields
+from typing import Annotated, Any, ClassVar, Literal, Self, Union
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, create_model, model_validator
+
+from hiermc.errors import InputError, suggest
+from hiermc.settings import Settings
+
+NOT_BUILT = "is not supported by this version of hiermc."
+FORM = "form:"
+"""Starts the name of each form that a value may take, which pydantic puts among the keys of an error's place."""
+
+
+def one_of(expected: str, **forms: Any) -> Any:
+    """A union whose form is chosen by the value's type (float, str, list or dict), so that a mistake gives one error."""
+
+    def form(value: Any) -> str:
+        return FORM + ("dict" if isinstance(value, BaseModel) else type(value).__name__.replace("int", "float"))
+
+    choices = tuple(Annotated[annotation, Tag(FORM + name)] for name, annotation in forms.items())
+    choice = Discriminator(form, custom_error_type="form", custom_error_message=expected)
+    return Annotated[Union[choices], choice]  # noqa: UP007
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _pair(bounds: list[Any]) -> list[Any]:
+    if len(bounds) != 2:
+        raise InputError(f"a uniform prior is two numbers, [low, high], not {len(bounds)}.")
+    return bounds
+
+
+Whole = Annotated[int, BeforeValidator(_whole)]
+Text = Annotated[str, Field(min_length=1)]
+Slot: Any = one_of("a number or a name", float=float, str=Text)
+Names: Any = one_of("a name or a list of names", str=Text, list=list[Text])
+Numbers: Any = one_of("a number or a list of numbers", float=float, list=list[float])
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
+    not_built: ClassVar[tuple[str, ...]] = ()
+    may_be_empty: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def check_keys(cls, given: Any) -> Any:
+        """Runs first, so that a misspelt key is reported rather than the key that is then missing."""
+        if not isinstance(given, dict):
+            return given
+        cls.refuse_unbuilt_values(given)
+        valid = [field.alias or name for name, field in cls.model_fields.items()]
+        for key, value in given.items():
+            if key in cls.not_built:
+                raise InputError(NOT_BUILT, (key,))
+            if value is None and ":" in key:
+                raise InputError("needs a space after the colon.", (key,))
+            if key not in valid and cls.model_config["extra"] == "forbid":
+                raise InputError(f"unknown key.{suggest(key, valid)}", (key,))
+            if value is None and key not in cls.may_be_empty:
+                raise InputError("has no value. Give it one, or remove the key.", (key,))
+        return {key: value for key, value in given.items() if value is not None}
+
+    @classmethod
+    def refuse_unbuilt_values(cls, given: dict[str, Any]) -> None:
+        pass
+
+
+class DistributionSection(Section):
+    """Its other keys are the slots of the model that it names."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model: Text
+    of: Names | None = None
+    components: "list[Component] | None" = None
+
+
+Component: Any = one_of("a distribution or a list of them", dict=DistributionSection, list=list[DistributionSection])
+Prior: Any = one_of(
+    "[low, high], a distribution or a number",
+    list=Annotated[list[float], BeforeValidator(_pair)],
+    dict=DistributionSection,
+    float=float,
+)
+
+
+class MeasuredSection(Section):
+    not_built = ("limit",)
+
+    value: Text | None = None
+    error: Slot | None = None
+    offset: Slot | None = None
+    coordinate: Literal["linear", "inverse", "log", "log10"] = Field("linear", alias="in")
+    unit: Literal["deg", "rad"] | None = None
+
+    @classmethod
+    def refuse_unbuilt_values(cls, given: dict[str, Any]) -> None:
+        if isinstance(given.get("error"), list):
+            raise InputError(f"an asymmetric error, [below, above], {NOT_BUILT}", ("error",))
+
+
+class SimulateSection(Section):
+    not_built = ("n_total", "file")
+
+    n: Whole
+    seed: Whole = 0
+    noise: bool = True
+    like: Text | None = None
+
+
+class SourcesSection(Section):
+    not_built = ("where",)
+    may_be_empty = ("columns", "fisher")
+
+    file: Text | None = None
+    simulate: SimulateSection | None = None
+    likelihood: Literal["gaussian"] = "gaussian"
+    columns: dict[str, Text] | None = None
+    measured: dict[str, Annotated[MeasuredSection, BeforeValidator(lambda given: {} if given is None else given)]]
+    fisher: dict[str, Literal["linear", "inverse"]] | None = None
+
+    @classmethod
+    def refuse_unbuilt_values(cls, given: dict[str, Any]) -> None:
+        if given.get("likelihood") in ("lisa", "samples"):
+            raise InputError(f"'{given['likelihood']}' {NOT_BUILT}", ("likelihood",))
+
+    @model_validator(mode="after")
+    def check_one_source(self) -> Self:
+        if self.file and self.simulate:
+            raise InputError("has both file and simulate. Remove one, for example with --set sources.simulate=null.")
+        if not self.file and not self.simulate:
+            raise InputError("needs either file: CATALOGUE or simulate: {n: 1000}.")
+        if self.columns and self.simulate and not self.simulate.like:
+            raise InputError("has no catalogue to rename: that needs file or simulate.like.", ("columns",))
+        return self
+
+
+_settings: dict[str, Any] = {
+    field.name: (Whole if field.type is int else field.type, field.default) for field in fields(Settings)
+}
+SamplerSection: Any = create_model("SamplerSection", __base__=Section, **_settings)
+
+
+class JobSection(Section):
+    not_built = ("selection", "expected_detections")
+    may_be_empty = ("truth", "sampler", "output", "study")
+
+    sources: SourcesSection
+    population: list[DistributionSection]
+    priors: dict[str, Prior]
+    truth: dict[str, Numbers] | None = None
+    sampler: SamplerSection = Field({}, validate_default=True)
+    output: Text | None = None
+    study: Any = None

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hiermc.arrays import Array
+from hiermc.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -63,3 +64,8 @@ class Record:
     curves: dict[str, Curve]
     state: dict[str, Any] = field(default_factory=dict)
     """All that resuming needs: nested dicts and lists of arrays, numbers, text and None."""
+
+    def require_draws(self) -> None:
+        """Refuse a chain that has not got beyond warm-up."""
+        if self.draws.shape[2] == 0:
+            raise InputError("the chain has no draws, since its run has not finished warm-up. Continue with --resume.")

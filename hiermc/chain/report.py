@@ -1,0 +1,90 @@
+"""A summary as text for people."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from hiermc.chain.digits import rounded
+
+WIDTH = 80
+UNKNOWN = "-"
+
+
+def render(summary: Mapping[str, Any]) -> RenderableType:
+    """The table of results, then notes, then the verdict. Everything is `Text`, so that no name is read as markup."""
+    parts: list[RenderableType] = []
+    if summary["steps"]:
+        parameters = summary["parameters"]
+        parts += _tables({name: _estimates(figures) for name, figures in parameters.items()})
+        parts += _tables({name: _recovery(row) for name, row in parameters.items() if row["truth"] is not None})
+    parts += [Text.assemble(("Note: ", "yellow"), note) for note in summary["notes"]]
+    sources, steps = summary["sources"], summary["steps"]
+    effort = f"{sources:,} source{'s' * (sources != 1)}, {steps:,} step{'s' * (steps != 1)}, {summary['seconds']:.1f} s"
+    if summary["converged"]:
+        return Group(*parts, Text.assemble(("Converged", "bold green"), f": {effort}."))
+    lines = Text("\n".join([f"Do not use these results ({effort}).", *summary["problems"]]))
+    return Group(*parts, Panel(lines, title=Text("NOT CONVERGED", "bold red"), border_style="red", expand=False))
+
+
+def as_text(summary: Mapping[str, Any]) -> str:
+    """`render`, without colours."""
+    console = Console(width=WIDTH, color_system=None, force_jupyter=False)
+    with console.capture() as capture:
+        console.print(render(summary))
+    return "\n".join(line.rstrip() for line in capture.get().splitlines())
+
+
+def _estimates(figures: Mapping[str, Any]) -> dict[str, str]:
+    mode, mean, sd, q05, q95 = (_figure(figures, key) for key in ("map", "mean", "sd", "q05", "q95"))
+    return {
+        "MAP": mode,
+        "mean ± sd": f"{mean} ± {sd}",
+        "5%": q05,
+        "95%": q95,
+        "ESS": f"{math.floor(figures['ess'])}",
+        "R-hat": UNKNOWN if figures["rhat"] is None else f"{figures['rhat']:.3f}",
+    }
+
+
+def _recovery(figures: Mapping[str, Any]) -> dict[str, str]:
+    pull = UNKNOWN if figures["pull"] is None else f"{figures['pull']:+.2f}"
+    return {"truth": f"{figures['truth']:.12g}", "bias": _figure(figures, "bias"), "pull": pull}
+
+
+def _figure(figures: Mapping[str, Any], key: str) -> str:
+    if figures[key] is None:
+        return UNKNOWN
+    # With heavy tails the sd can be far wider than the bulk, whose digits it would then hide.
+    return rounded(figures[key], min(figures["sd"] or math.inf, (figures["q95"] or 0) - (figures["q05"] or 0)))
+
+
+def _tables(rows: Mapping[str, Mapping[str, str]]) -> list[RenderableType]:
+    """The rows in as few tables as fit the width, so that no number is ever cut short."""
+    if not rows:
+        return []
+    name_width = min(max(len("parameter"), *map(len, rows)), WIDTH // 3)
+    tables: list[Table] = []
+    used = WIDTH
+    headings: list[list[str]] = []
+    for heading in next(iter(rows.values())):
+        width = 2 + max(len(heading), *(len(row[heading]) for row in rows.values()))
+        if used + width > WIDTH:
+            headings.append([])
+            used = name_width
+        headings[-1].append(heading)
+        used += width
+    for group in headings:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+        table.add_column("parameter", overflow="fold", max_width=name_width)
+        for heading in group:
+            table.add_column(heading, justify="right", overflow="fold")
+        for name, row in rows.items():
+            table.add_row(Text(name), *(Text(row[heading]) for heading in group))
+        tables.append(table)
+    return [part for table in tables for part in (table, Text())]

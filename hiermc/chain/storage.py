@@ -1,0 +1,205 @@
+"""Records to and from HDF5. docs/chain-files.md describes the format."""
+
+import json
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from hiermc.arrays import Array
+from hiermc.chain import layouts, tree
+from hiermc.chain.record import Curve, Measurement, Record, SourcePosteriors
+from hiermc.errors import InputError
+from hiermc.files import replacing
+
+FORMAT = 1
+FORMAT_KEY = "hiermc_format"
+PACKAGES = ("hiermc", "numpy", "scipy", "emcee")
+"""Those on which the draws depend."""
+LARGEST_CHUNK = 2**24
+
+
+def write(record: Record, path: str | Path) -> None:
+    """Put the record at `path`. Whatever is there stays whole until its successor is."""
+    # Built in memory and written by Python, since HDF5 reports a full disk badly, and only when it closes the file.
+    with h5py.File(f"{path}.image", "w", driver="core", backing_store=False) as file:
+        file.attrs[FORMAT_KEY] = FORMAT
+        _write_emcee(file.create_group("mcmc"), record)
+        _write_arviz(file.create_group("posterior", track_order=True), record)
+        _write_own(file.create_group("hiermc"), record)
+        file.flush()
+        image = file.id.get_file_image()
+    with replacing(Path(path)) as temporary:
+        temporary.write_bytes(image)
+
+
+def read(path: str | Path) -> Record:
+    """The whole record. The file is closed again, and never locked."""
+    with _opened(path) as file:
+        own, mcmc = file["hiermc"], file["mcmc"]
+        run = json.loads(_text(own["run"]))
+        ensembles, sources = run["ensembles"], own["sources"]
+        return Record(
+            names=tuple(run["names"]),
+            draws=layouts.from_emcee(mcmc["chain"][()], ensembles),
+            log_prob=layouts.from_emcee(mcmc["log_prob"][()], ensembles),
+            accepted=mcmc["accepted"][()].reshape(ensembles, -1),
+            summary=json.loads(_text(own["summary"])),
+            job=_text(own["job"]),
+            seed=run["seed"],
+            fingerprint=run["fingerprint"],
+            sources=SourcePosteriors(
+                *(_read_arrays(sources[part]) for part in ("mean", "sd", "draws", "membership")),
+                turnover=sources["turnover"][()],
+            ),
+            measurements={
+                name: Measurement(group["value"][()], group["error"][()], group.attrs["coordinate"].decode())
+                for name, group in _members(own["measurements"]).items()
+            },
+            curves={
+                name: Curve(group["grid"][()], group["density"][()]) for name, group in _members(own["curves"]).items()
+            },
+            state=tree.unpack(json.loads(_text(own["state/outline"])), own["state/bytes"][()]),
+        )
+
+
+def read_summary(path: str | Path) -> dict[str, Any]:
+    """The summary alone, in a time that does not depend on the file's size."""
+    with _opened(path) as file:
+        return json.loads(_text(file["hiermc/summary"]))
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[h5py.File]:
+    """The file, with every way in which reading it can fail turned into an InputError."""
+    where = str(path)
+    try:
+        if os.path.isdir(path):
+            raise InputError("this is a folder, not a chain file.", where=where)
+        if not os.path.exists(path):
+            raise InputError("there is no such chain file.", where=where)
+        if not os.access(path, os.R_OK):
+            raise InputError("you have no permission to read this file.", where=where)
+        if not h5py.is_hdf5(path):
+            raise InputError("this is not a chain file, which `hiermc run` writes as HDF5.", where=where)
+        with _shared(path) as file:
+            if FORMAT_KEY not in file.attrs:
+                raise InputError("this HDF5 file is not a chain file that hiermc wrote.", where=where)
+            if (found := file.attrs[FORMAT_KEY]) > FORMAT:
+                raise InputError(f"its format is {found}, and this hiermc reads {FORMAT}. Upgrade hiermc.", where=where)
+            yield file
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(f"this chain file is damaged or incomplete ({error}).", where=where) from error
+
+
+@contextmanager
+def _shared(path: str | Path) -> Iterator[h5py.File]:
+    """Opened through Python: by name, HDF5 refuses a file that ArviZ holds open with another locking setting."""
+    with open(path, "rb") as stream, h5py.File(stream, "r", locking=False) as file:
+        yield file
+
+
+def _write_emcee(group: h5py.Group, record: Record) -> None:
+    chain = layouts.to_emcee(record.draws)
+    steps, walkers, names = chain.shape
+    group.attrs.update(nwalkers=walkers, ndim=names, has_blobs=False, iteration=steps)
+    _put(group, "chain", chain)
+    _put(group, "log_prob", layouts.to_emcee(record.log_prob))
+    _put(group, "accepted", record.accepted.ravel())
+
+
+def _write_arviz(group: h5py.Group, record: Record) -> None:
+    ensembles, walkers, steps, _ = record.draws.shape
+    scales = []
+    for dimension, size in zip(layouts.DIMENSIONS, (ensembles, walkers * steps), strict=True):
+        scales.append(group.create_dataset(dimension, data=np.arange(size)))
+        scales[-1].make_scale(dimension)
+    for label, draws in layouts.posterior(record).items():
+        for axis, scale in zip(group.create_dataset(label, data=draws).dims, scales, strict=True):
+            axis.attach_scale(scale)
+
+
+def _write_own(group: h5py.Group, record: Record) -> None:
+    # ArviZ loads the datasets of every top-level group, so the large ones lie a level deeper.
+    run = {
+        "names": record.names,
+        "ensembles": len(record.draws),
+        "seed": int(record.seed),
+        "fingerprint": record.fingerprint,
+        "versions": _versions(),
+    }
+    _put_text(group, "run", json.dumps(run))
+    _put_text(group, "summary", json.dumps(record.summary))
+    _put_text(group, "job", record.job)
+
+    sources = group.create_group("sources")
+    _put(sources, "turnover", record.sources.turnover)
+    for part in ("mean", "sd", "draws", "membership"):
+        for parent, label, array in _labelled(sources, part, getattr(record.sources, part)):
+            _put(parent, label, array)
+    for parent, label, measurement in _labelled(group, "measurements", record.measurements):
+        _put(parent, f"{label}/value", measurement.value)
+        _put(parent, f"{label}/error", measurement.error)
+        parent[label].attrs["coordinate"] = np.bytes_(measurement.coordinate)
+    for parent, label, curve in _labelled(group, "curves", record.curves):
+        _put(parent, f"{label}/grid", curve.grid)
+        _put(parent, f"{label}/density", curve.density)
+
+    outline, block = tree.pack(record.state)
+    _put_text(group, "state/outline", json.dumps(outline))
+    _put(group, "state/bytes", block)
+
+
+def _labelled(parent: h5py.Group, key: str, items: Mapping[str, Any]) -> list[tuple[h5py.Group, str, Any]]:
+    """Make a group for items that the user named, and note their true names and order on it."""
+    group, labels = parent.create_group(key), layouts.labels(items)
+    group.attrs["labels"] = np.bytes_(json.dumps(labels))
+    return [(group, labels[name], item) for name, item in items.items()]
+
+
+def _members(group: h5py.Group) -> dict[str, Any]:
+    return {name: group[label] for name, label in json.loads(group.attrs["labels"]).items()}
+
+
+def _read_arrays(group: h5py.Group) -> dict[str, Array]:
+    return {name: dataset[()] for name, dataset in _members(group).items()}
+
+
+def _put(group: h5py.Group, key: str, array: Array) -> None:
+    """Store an array with a checksum, so that damage is an error and not a wrong number."""
+    array = np.asarray(array)
+    if array.size and array.ndim:
+        rows = min(len(array), max(LARGEST_CHUNK // array[:1].nbytes, 1))
+        group.create_dataset(key, data=array, chunks=(rows, *array.shape[1:]), fletcher32=True)
+    else:
+        group.create_dataset(key, data=array)
+
+
+def _put_text(group: h5py.Group, key: str, text: str) -> None:
+    encoded = text.encode(errors="surrogatepass")
+    _put(group, key, np.array([encoded], h5py.string_dtype("utf-8", max(len(encoded), 1))))
+
+
+def _text(dataset: h5py.Dataset) -> str:
+    return dataset[0].decode(errors="surrogatepass")
+
+
+@cache
+def _versions() -> dict[str, str]:
+    from importlib.metadata import PackageNotFoundError, version
+
+    found = {"python": platform.python_version(), "h5py": h5py.__version__}
+    for package in PACKAGES:
+        try:
+            found[package] = version(package)
+        except PackageNotFoundError:
+            found[package] = "unknown"
+    return found

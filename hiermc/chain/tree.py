@@ -1,0 +1,49 @@
+"""Nested data as a JSON outline and one block of bytes: exact, and with no way to build other objects.
+
+One block, because HDF5 spends more time on a few hundred small datasets than on all the rest of a chain file.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from hiermc.arrays import Array
+
+
+def pack(tree: Any) -> tuple[Any, Array]:
+    """The outline and bytes of dicts, lists and tuples of arrays, numbers, text and None."""
+    block = bytearray()
+
+    def outline(node: Any) -> Any:
+        if isinstance(node, dict):
+            return {"dict": [[outline(key), outline(value)] for key, value in node.items()]}
+        if isinstance(node, list | tuple):
+            return {"list" if isinstance(node, list) else "tuple": [outline(item) for item in node]}
+        if isinstance(node, np.ndarray | np.generic | float):
+            array = np.asarray(node)
+            if array.dtype.kind not in "biufcSU":
+                raise TypeError(f"an array of {array.dtype} cannot be stored")
+            kind = "array" if isinstance(node, np.ndarray) else "scalar" if isinstance(node, np.generic) else "float"
+            start = len(block)
+            block.extend(array.tobytes())
+            return {kind: [array.dtype.str, array.shape, start]}
+        if node is None or isinstance(node, int | str):
+            return node
+        raise TypeError(f"a {type(node).__name__} cannot be stored")
+
+    return outline(tree), np.frombuffer(block, np.uint8)
+
+
+def unpack(outline: Any, block: Array) -> Any:
+    """The tree that `pack` was given."""
+    if not isinstance(outline, dict):
+        return outline
+    [(kind, content)] = outline.items()
+    if kind == "dict":
+        return {unpack(key, block): unpack(value, block) for key, value in content}
+    if kind in ("list", "tuple"):
+        items = [unpack(item, block) for item in content]
+        return items if kind == "list" else tuple(items)
+    dtype, shape, start = content
+    array = np.frombuffer(block, dtype, int(np.prod(shape)), start).reshape(shape).copy()
+    return array if kind == "array" else array[()] if kind == "scalar" else float(array)

@@ -1,0 +1,63 @@
+"""Open a catalogue and tell its format from its first bytes, since file names are not to be trusted."""
+
+import gzip
+import os
+import re
+import zlib
+from io import TextIOWrapper
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from hiermc.catalogue import Catalogue
+from hiermc.errors import InputError, suggest
+from hiermc.readers import limits
+from hiermc.readers.astronomical import read_fits, read_votable
+from hiermc.readers.text import read_text
+
+UNREADABLE = {
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet or a zip archive",
+    rb"PAR1.*\x00": "a Parquet file",
+    rb"\x89HDF": "an HDF5 file",
+    rb"\x93NUMPY": "a NumPy array, whose columns have no names",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed, but not with gzip",
+    rb"\s*(\{\s*\"|\[\s*[\[{])": "a JSON file",
+    rb"\s*<(?i:!doctype html|html)": "a web page",
+    rb".*\x00": "binary, or text that is not in UTF-8",
+}
+
+
+def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
+    """The table in a CSV, TSV, ECSV, blank-separated, FITS or VOTable file, which may be gzipped."""
+    path = Path(path)
+    try:
+        _check_is_file(path)
+        limits.check_bytes(path.stat().st_size, str(path))
+        with path.open("rb") as raw:
+            is_gzip = raw.peek(2).startswith(b"\x1f\x8b")
+            return _read(cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if is_gzip else raw, str(path))
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def _check_is_file(path: Path) -> None:
+    if not path.exists():
+        neighbours = os.listdir(path.parent) if path.parent.is_dir() else []
+        raise InputError(f"There is no file {path}.{suggest(path.name, sorted(neighbours))}")
+    if not path.is_file():
+        raise InputError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a catalogue file.")
+
+
+def _read(stream: BinaryIO, origin: str) -> Catalogue:
+    start = stream.read(4096)
+    stream.seek(0)
+    for signature, reader in ((rb"SIMPLE  =", read_fits), (rb"\W*<(\?xml|!--|!DOCTYPE VOT|VOTABLE)", read_votable)):
+        if re.match(signature, start):
+            limits.count_lines(stream, origin, is_text=False)
+            return reader(stream, origin)
+    for signature, kind in UNREADABLE.items():
+        if re.match(signature, start, re.DOTALL):
+            raise InputError(f"{origin} is {kind}. Save the table as CSV (UTF-8), FITS or VOTable.")
+    line_count = limits.count_lines(stream, origin, is_text=True)
+    # A stray byte in a column of names does no harm, and in a number it is refused with its row.
+    with TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
+        return read_text(text, line_count, origin)

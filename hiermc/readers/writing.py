@@ -1,0 +1,38 @@
+"""Write a catalogue as CSV."""
+
+import csv
+import os
+from pathlib import Path
+
+import numpy as np
+
+from hiermc.catalogue import Catalogue, to_number
+from hiermc.errors import InputError
+from hiermc.files import replacing
+from hiermc.readers.layout import is_name
+
+# A spreadsheet runs a cell that starts with one of the first four; our reader gives the other two a meaning.
+NEEDS_TEXT_MARK = ("=", "+", "-", "@", "#", "'")
+
+
+def write_catalogue(catalogue: Catalogue, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+    """Write a CSV file that `read_catalogue` reads back with the same names and numbers, bit for bit."""
+    path = Path(path)
+    if os.path.exists(path) and not overwrite:
+        raise InputError(f"{path} already exists. Choose another name, or replace it with --overwrite.")
+    columns = [catalogue.cells(name) for name in catalogue.names]
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(_as_text(name) if is_name(name) else f"'{name}" for name in catalogue.names)
+        writer.writerows(zip(*map(_written_cells, columns), strict=True))
+
+
+def _written_cells(cells: np.ma.MaskedArray) -> list[object]:
+    """Python's own numbers, which print with just enough digits to be read back, and None where masked."""
+    if cells.dtype.kind == "T":
+        return [_as_text(cell) if cell and to_number(cell) is None else cell for cell in cells.tolist()]
+    return (cells.astype(int) if cells.dtype == bool else cells).tolist()
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if cell.lstrip().startswith(NEEDS_TEXT_MARK) else cell

@@ -2,7 +2,7 @@
 
 A kernel estimate must trade noise against a bias that grows with the skew, and fails at an edge. Instead, smooth
 log densities are fitted to a histogram of the widest window around the peak that they describe, and their modes are
-averaged with Akaike weights. Each log density is a low polynomial in a warped coordinate, which takes up the skew.
+averaged by penalised likelihood. Each log density is a low polynomial in a warped coordinate, which takes up the skew.
 """
 
 from dataclasses import dataclass
@@ -12,19 +12,20 @@ import numpy as np
 
 from hiermc.arrays import Array, log_sum_exp
 
-PILOT_SHARE = 0.08
+PILOT_SHARE = 0.1
 """The densest interval with this share of the draws says which peak is meant."""
-WINDOW_SHARES = (0.98, 0.9, 0.75, 0.55, 0.35, 0.2, 0.12)
+WINDOW_SHARES = (0.98, 0.9, 0.75, 0.55, 0.35, 0.2)
 BINS = 40
 GRID = np.linspace(0, 1, 16 * BINS + 1)
 """Positions in the window. Every sixteenth, from the eighth on, is the centre of a bin."""
 WARP_OFFSETS = (0.03, 0.12, 0.5)
-DEGREES = (2, 3, 4)
-TERM_COST = 1.0
+DEGREES = (2, 3, 4, 6)
+"""The last only raises the alarm: a window that needs it holds more than one smooth peak."""
+TERM_COST = 2.0
 """The log likelihood that one more term must gain."""
-EDGE_ALLOWANCE = 1.0
-"""The log likelihood by which a peak inside the window must beat a peak at the prior's edge."""
 MISFIT_SIGMAS = 2.0
+FULLEST_BIN = 0.12
+"""A peak that puts more of the window's draws into one bin is not resolved."""
 NEAR_EDGE = 0.05
 """A window that ends within this share of its width from a prior's edge is extended to it."""
 
@@ -87,19 +88,21 @@ def _peak(counts: Array, edge_at_start: bool, edge_at_end: bool) -> tuple[float,
     """The position of the mode in the window, from 0 to 1, and whether the best family describes the counts."""
     shapes = _shapes(bool(edge_at_start), bool(edge_at_end))
     coefficients, log_likelihood = _fit(shapes.terms[:, 8::16], counts)
-    modes = GRID[(shapes.terms @ coefficients)[..., 0].argmax(1)]
+    # Beyond the outer bins' centres the fits are free to turn up, so a peak at either is one at the window's end.
+    peaks = (shapes.terms[:, 8:-8] @ coefficients)[..., 0].argmax(1)
+    modes = np.r_[0, GRID[9:-9], 1][peaks]
     scores = log_likelihood - TERM_COST * shapes.sizes
     best = scores.argmax()
 
     filled = counts[counts > 0]
     deviance = 2 * (filled @ np.log(filled / filled.sum()) - log_likelihood[best])
     freedom = BINS - 1 - shapes.sizes[best]
-    fits = bool(deviance < freedom + MISFIT_SIGMAS * np.sqrt(2 * freedom))
+    resolved = counts.max() < FULLEST_BIN * counts.sum()
+    simple = shapes.sizes[best] < max(DEGREES)
+    fits = bool(resolved and simple and deviance < freedom + MISFIT_SIGMAS * np.sqrt(2 * freedom))
 
-    at_edge = ((modes == 0) & edge_at_start) | ((modes == 1) & edge_at_end)
-    favourite = (scores + EDGE_ALLOWANCE * at_edge).argmax()
-    if at_edge[favourite]:
-        return modes[favourite], fits
+    if (modes[best] == 0 and edge_at_start) or (modes[best] == 1 and edge_at_end):
+        return modes[best], fits
     # Families that pick another peak must not drag the mean into the valley between.
     weights = np.exp(scores - scores[best]) * (np.abs(modes - modes[best]) < 0.15)
     return float(np.average(modes, weights=weights)), fits

@@ -1,8 +1,19 @@
 """Numbers with as many digits as their uncertainty earns."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 MOST_DIGITS = 17
+UNKNOWN = "-"
+
+
+def figure_text(figures: Mapping[str, Any], key: str) -> str:
+    """One figure from a hyper-parameter's summary."""
+    if figures[key] is None:
+        return UNKNOWN
+    # With heavy tails the sd can be far wider than the bulk, whose digits it would then hide.
+    return rounded(figures[key], min(figures["sd"] or math.inf, (figures["q95"] or 0) - (figures["q05"] or 0)))
 
 
 def rounded(value: float, spread: float) -> str:

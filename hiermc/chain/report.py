@@ -10,10 +10,9 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from hiermc.chain.digits import rounded
+from hiermc.chain.digits import UNKNOWN, figure_text
 
 WIDTH = 80
-UNKNOWN = "-"
 
 
 def render(summary: Mapping[str, Any]) -> RenderableType:
@@ -41,7 +40,7 @@ def as_text(summary: Mapping[str, Any]) -> str:
 
 
 def _estimates(figures: Mapping[str, Any]) -> dict[str, str]:
-    mode, mean, sd, q05, q95 = (_figure(figures, key) for key in ("map", "mean", "sd", "q05", "q95"))
+    mode, mean, sd, q05, q95 = (figure_text(figures, key) for key in ("map", "mean", "sd", "q05", "q95"))
     return {
         "MAP": mode,
         "mean ± sd": f"{mean} ± {sd}",
@@ -54,14 +53,7 @@ def _estimates(figures: Mapping[str, Any]) -> dict[str, str]:
 
 def _recovery(figures: Mapping[str, Any]) -> dict[str, str]:
     pull = UNKNOWN if figures["pull"] is None else f"{figures['pull']:+.2f}"
-    return {"truth": f"{figures['truth']:.12g}", "bias": _figure(figures, "bias"), "pull": pull}
-
-
-def _figure(figures: Mapping[str, Any], key: str) -> str:
-    if figures[key] is None:
-        return UNKNOWN
-    # With heavy tails the sd can be far wider than the bulk, whose digits it would then hide.
-    return rounded(figures[key], min(figures["sd"] or math.inf, (figures["q95"] or 0) - (figures["q05"] or 0)))
+    return {"truth": f"{figures['truth']:.12g}", "bias": figure_text(figures, "bias"), "pull": pull}
 
 
 def _tables(rows: Mapping[str, Mapping[str, str]]) -> list[RenderableType]:

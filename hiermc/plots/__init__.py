@@ -1,0 +1,25 @@
+"""Figures from a record alone. They are plain matplotlib Figures: pyplot's state and rcParams are left as they are."""
+
+from pathlib import Path
+
+from hiermc.chain.record import Record
+from hiermc.files import replacing
+from hiermc.plots.hypers import corner, trace
+from hiermc.plots.sources import population, shrinkage
+
+__all__ = ["corner", "population", "save_all", "shrinkage", "trace"]
+
+DOTS_PER_INCH = 200
+MOST_PIXELS = 5000
+"""Along the longer side, which bounds the memory that a large corner plot takes."""
+
+
+def save_all(record: Record, folder: str | Path) -> list[Path]:
+    """Write corner.png, trace.png, population.png and, if the sources have measured values, shrinkage.png."""
+    plots = [corner, trace] + [population] * bool(record.sources.mean) + [shrinkage] * bool(record.measurements)
+    paths = [Path(folder, f"{plot.__name__}.png") for plot in plots]
+    for plot, path in zip(plots, paths, strict=True):
+        figure = plot(record)
+        with replacing(path) as temporary:
+            figure.savefig(temporary, format="png", dpi=min(DOTS_PER_INCH, MOST_PIXELS / max(figure.get_size_inches())))
+    return paths

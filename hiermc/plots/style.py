@@ -1,0 +1,64 @@
+"""What all figures share."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hiermc.arrays import Array
+from hiermc.chain.record import Record
+
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+POSTERIOR, TRUTH, SOURCES, DATA = "#0072B2", "#D55E00", "#E69F00", "0.45"
+ENSEMBLES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#000000")
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""For text that holds a user's names, in which $ and _ are only characters."""
+
+
+def new_figure(record: Record, width: float, height: float, layout: str | None = "constrained") -> Figure:
+    """An empty figure of this size in inches, stamped if the run has not converged."""
+    record.require_draws()
+    figure = Figure((width, height), layout=layout)
+    if not record.summary["converged"]:
+        size, angle = 5.5 * math.hypot(width, height), math.degrees(math.atan2(height, width))
+        look: dict[str, Any] = {"ha": "center", "va": "center", "color": "red", "alpha": 0.3, "weight": "bold"}
+        figure.text(0.5, 0.5, "NOT CONVERGED", size=size, rotation=angle, **look)
+    return figure
+
+
+def panels(record: Record, count: int, width: float, height: float, columns: int) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` panels of this size, in rows of about equal length and of at most `columns`."""
+    rows = math.ceil(count / columns)
+    columns = math.ceil(count / rows)
+    figure = new_figure(record, max(columns * width, 5.5), rows * height + 0.6)
+    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    for panel in axes:
+        panel.tick_params(which="both", direction="in", top=True, right=True, labelsize=9)
+    return figure, axes
+
+
+def shared_legend(figure: Figure, columns: int) -> None:
+    """One legend above all panels, with each label once."""
+    entries = {
+        label: handle for panel in figure.axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, frameon=False, fontsize=9)
+
+
+def extent(values: Array, tail: float = 0.002, include: float | None = None) -> tuple[float, float]:
+    """Limits that leave out `tail` on each side, more if the tails are heavy, and that are never of zero width."""
+    values = values[np.isfinite(values)].astype(float)
+    if not values.size:
+        return 0.0, 1.0
+    low, near_low, near_high, high = np.quantile(values, [tail, 0.05, 0.95, 1 - tail])
+    if reach := 1.5 * (near_high - near_low):
+        low, high = max(low, near_low - reach), min(high, near_high + reach)
+    if include is not None:
+        margin = 0.05 * (max(high, include) - min(low, include))
+        low, high = min(low, include - margin), max(high, include + margin)
+    if high - low <= 1e-12 * abs(high):
+        margin = 0.05 * abs(high) or 1
+        low, high = low - margin, high + margin
+    return float(low), float(high)

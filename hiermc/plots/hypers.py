@@ -87,7 +87,9 @@ def _marginal(panel: Axes, name: str, draws: Array, limits: tuple[float, float],
     panel.stairs(counts, edges, color=POSTERIOR, lw=1.2)
     if figures["q05"] is not None:
         panel.stairs(counts, edges.clip(figures["q05"], figures["q95"]), fill=True, color=CONTOURS[0.9], lw=0)
-    panel.set_ylim(0, 1.12 * max(counts.max(), 1))
+    if (hidden := 1 - counts.sum() / len(draws)) >= 0.01:
+        panel.text(0.97, 0.97, f"{hidden:.0%} out of view", ha="right", va="top", size=7, transform=panel.transAxes)
+    panel.set_ylim(0, 1.15 * max(counts.max(), 1))
     panel.set_title(f"{name}\n{figure_text(figures, 'mean')} ± {figure_text(figures, 'sd')}", size=9, pad=4, **PLAIN)
 
 

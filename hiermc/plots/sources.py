@@ -1,8 +1,5 @@
 """Figures of the sources and of their population."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
@@ -12,26 +9,13 @@ from scipy.integrate import cumulative_trapezoid
 from hiermc.arrays import Array
 from hiermc.chain.record import Curve, Measurement, Record
 from hiermc.errors import InputError
+from hiermc.likelihoods.coordinates import COORDINATES
 from hiermc.plots.style import DATA, PLAIN, POSTERIOR, SOURCES, extent, panels, shared_legend
 
 MOST_POINTS = 300
 SPIKE = 25
 """The ratio of the peak density to that at the thinnest tenth of the population, from which y is logarithmic."""
-
-
-@dataclass(frozen=True)
-class _Coordinate:
-    label: str
-    to_parameter: Callable[[Array], Array]
-    """NaN where no parameter has this value."""
-
-
-COORDINATES = {
-    "linear": _Coordinate("{}", np.asarray),
-    "inverse": _Coordinate("1 / {}", lambda value: 1 / np.where(value > 0, value, np.nan)),
-    "log": _Coordinate("ln {}", np.exp),
-    "log10": _Coordinate("log₁₀ {}", lambda value: 10.0**value),
-}
+MEASURED_LABELS = {"linear": "{}", "inverse": "1 / {}", "log": "ln {}", "log10": "log₁₀ {}"}
 
 
 def population(record: Record) -> Figure:
@@ -42,7 +26,7 @@ def population(record: Record) -> Figure:
     figure, axes = panels(record, len(names), 4.2, 3.4, columns=3)
     for name, panel in zip(names, axes, strict=True):
         _population_panel(panel, record, name)
-    shared_legend(figure, columns=2 if len(names) == 1 else 4)
+    shared_legend(figure, columns=2 if len(names) == 1 else 3)
     return figure
 
 
@@ -66,7 +50,8 @@ def _population_panel(panel: Axes, record: Record, name: str) -> None:
     if curve:
         typical = np.r_[typical, _quantiles(curve, levels)]
     logarithmic = _spans_decades(typical)
-    forward, back = (np.log10, COORDINATES["log10"].to_parameter) if logarithmic else (np.asarray, np.asarray)
+    scale = COORDINATES["log10" if logarithmic else "linear"]
+    forward, back = scale.measure, scale.parameter
     typical = forward(typical)
     edges = _bins(typical, len(record.sources.mean[name]))
 
@@ -80,12 +65,11 @@ def _population_panel(panel: Axes, record: Record, name: str) -> None:
     if measured := record.measurements.get(name):
         values = _as_parameter(measured.value, measured.coordinate)
         heights.append(histogram(values))
-        panel.stairs(heights[1], back(edges), fill=True, color=DATA, alpha=0.3, lw=0, label="measured")
-        if lost := np.count_nonzero(np.isnan(values)):
-            cause = f"{lost:,} of {len(values):,} measured values give no {name}"
-            panel.set_title(cause, size=8, loc="right", color=DATA, **PLAIN)
+        lost = np.count_nonzero(np.isnan(values))
+        label = f"measured ({lost:,} of {len(values):,} give no {name})" if lost else "measured"
+        panel.stairs(heights[1], back(edges), fill=True, color=DATA, alpha=0.3, lw=0, label=label)
     if curve:
-        density = curve.density * (curve.grid * np.log(10) if logarithmic else 1)
+        density = curve.density * scale.slope(curve.grid)
         low, lower, median, upper, high = np.quantile(density, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0)
         panel.fill_between(curve.grid, low, high, color=POSTERIOR, alpha=0.25, lw=0, label="population, 90%")
         panel.fill_between(curve.grid, lower, upper, color=POSTERIOR, alpha=0.45, lw=0, zorder=3)
@@ -115,13 +99,14 @@ def _shrinkage_panel(panel: Axes, name: str, measured: Measurement, mean: Array,
     panel.set(xscale=xscale, xlim=xlim, yscale=yscale, ylim=ylim)
     along = np.geomspace(*xlim, 500) if xscale == "log" else np.linspace(*xlim, 500)
     panel.plot(along, _as_parameter(along, measured.coordinate), color=DATA, lw=1, ls="--", label="no shrinkage")
-    panel.set_xlabel(f"measured {COORDINATES[measured.coordinate].label.format(name)}", **PLAIN)
+    panel.set_xlabel(f"measured {MEASURED_LABELS[measured.coordinate].format(name)}", **PLAIN)
     panel.set_ylabel(f"posterior {name}", **PLAIN)
 
 
 def _as_parameter(value: Array, coordinate: str) -> Array:
+    """NaN where no parameter has this value, as for a negative parallax."""
     with np.errstate(over="ignore"):
-        return COORDINATES[coordinate].to_parameter(value)
+        return COORDINATES[coordinate].parameter(np.where((value > 0) | (coordinate != "inverse"), value, np.nan))
 
 
 def _view(centres: Array, errors: Array) -> tuple[str, tuple[float, float]]:

@@ -44,7 +44,9 @@ def shared_legend(figure: Figure, columns: int) -> None:
     entries = {
         label: handle for panel in figure.axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, frameon=False, fontsize=9)
+    legend = figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, frameon=False)
+    for text in legend.get_texts():
+        text.set(size=9, **PLAIN)
 
 
 def extent(values: Array, tail: float = 0.002, include: float | None = None) -> tuple[float, float]:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from typing import BinaryIO
 from xml.parsers import expat
 
+import numpy as np
+
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError
 from hiermc.readers import limits
@@ -22,7 +24,13 @@ def read_fits(stream: BinaryIO, origin: str) -> Catalogue:
             raise InputError(f"{origin} is a FITS file with no table in it.")
         limits.check_shape(table.header["NAXIS2"], table.header["TFIELDS"], origin)
         limits.check_bytes(table.size, origin)
-        return Catalogue(Table.read(table, unit_parse_strict="silent"), origin)
+        columns = dict(Table.read(table, unit_parse_strict="silent").items())
+        if isinstance(table, fits.TableHDU):  # astropy reads a missing integer in an ASCII table as 0
+            for column in table.columns:
+                text = np.strings.strip(np.asarray(table.data)[column.name])
+                is_missing = np.isin(text, [b"", str(column.null).strip().encode()])
+                columns[column.name] = np.ma.MaskedArray(np.asarray(columns[column.name]), is_missing)
+        return Catalogue(columns, origin)
 
 
 def read_votable(stream: BinaryIO, origin: str) -> Catalogue:
@@ -41,11 +49,11 @@ def read_votable(stream: BinaryIO, origin: str) -> Catalogue:
 
 
 def _inspect_votable(stream: BinaryIO, origin: str) -> None:
-    """Refuse what astropy would fetch from elsewhere or allocate unseen."""
-    fields = cells = rows = 0
+    """Refuse what astropy would fetch from elsewhere, allocate unseen or pad in silence."""
+    fields = cells = rows = declared_rows = 0
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal fields, cells, rows
+        nonlocal fields, cells, rows, declared_rows
         tag = tag.rpartition(":")[2]
         if tag == "TD":
             cells += 1
@@ -54,9 +62,9 @@ def _inspect_votable(stream: BinaryIO, origin: str) -> None:
             limits.check_shape(rows, fields, origin)
         elif tag == "FIELD":
             fields += 1
+            limits.check_shape(declared_rows, fields, origin)
         elif tag == "TABLE":
-            fields = rows = 0
-            limits.check_shape(int(attributes.get("nrows", 0)), 1, origin)
+            fields, rows, declared_rows = 0, 0, int(attributes.get("nrows", 0))
         elif tag == "STREAM" and any(key.endswith("href") for key in attributes):
             raise InputError(f"{origin} links to data held elsewhere, which are never fetched. Save it with its data.")
 

@@ -20,9 +20,9 @@ UNREADABLE = {
     rb"\x89HDF": "an HDF5 file",
     rb"\x93NUMPY": "a NumPy array, whose columns have no names",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed, but not with gzip",
-    rb"\s*(\{\s*\"|\[\s*[\[{])": "a JSON file",
+    rb'[\s\[]*(\{\s*"|\[\s*\[\s*-?\d)': "a JSON file",
     rb"\s*<(?i:!doctype html|html)": "a web page",
-    rb".*\x00": "binary, or text that is not in UTF-8",
+    rb"([^\x00]*\x00){4}": "binary, or text that is not in UTF-8",
 }
 
 
@@ -52,12 +52,12 @@ def _read(stream: BinaryIO, origin: str) -> Catalogue:
     stream.seek(0)
     for signature, reader in ((rb"SIMPLE  =", read_fits), (rb"\W*<(\?xml|!--|!DOCTYPE VOT|VOTABLE)", read_votable)):
         if re.match(signature, start):
-            limits.count_lines(stream, origin, is_text=False)
+            limits.survey(stream, origin, is_text=False)
             return reader(stream, origin)
     for signature, kind in UNREADABLE.items():
         if re.match(signature, start, re.DOTALL):
             raise InputError(f"{origin} is {kind}. Save the table as CSV (UTF-8), FITS or VOTable.")
-    line_count = limits.count_lines(stream, origin, is_text=True)
+    line_count = limits.survey(stream, origin, is_text=True)
     # A stray byte in a column of names does no harm, and in a number it is refused with its row.
     with TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
         return read_text(text, line_count, origin)

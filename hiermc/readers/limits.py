@@ -8,6 +8,7 @@ MAX_BYTES = 2**30
 MAX_ROWS = 10_000_000
 MAX_CELLS = 100_000_000
 MAX_LINE_BYTES = 2**20
+MAX_PREAMBLE_BYTES = 2**22
 
 
 def check_bytes(size: int, origin: str) -> None:
@@ -19,8 +20,12 @@ def check_shape(rows: int, columns: int, origin: str) -> None:
     _check(rows * columns, MAX_CELLS, "cells", origin)
 
 
-def count_lines(stream: BinaryIO, origin: str, *, is_text: bool) -> int:
-    """Pass through the file, keeping none of it: a gzip file's true size can be learnt in no other way."""
+def check_preamble(size: int, origin: str) -> None:
+    _check(size, MAX_PREAMBLE_BYTES, "bytes before its first rows", origin)
+
+
+def survey(stream: BinaryIO, origin: str, *, is_text: bool) -> int:
+    """Count the lines of a text file, and check any file's size, which for gzip takes a pass through it."""
     size = lines = 0
     while block := stream.read(MAX_LINE_BYTES):
         size += len(block)

@@ -8,7 +8,10 @@ from hiermc.catalogue import to_number
 from hiermc.errors import InputError
 
 BLANK = " "
-COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # #N/A and #DIV/0! are a spreadsheet's cells
+TEXT_MARK = "'"  # keeps a cell as text in a spreadsheet, and is no part of its value
+SPREADSHEET_ERROR = r"#(N/A|[A-Z/0]+[!?])"
+COMMENT = re.compile(rf"\s*(?!{SPREADSHEET_ERROR})#")
+SEPARATOR_NOTE = re.compile(r'"?sep=\W*$')  # a first line that is meant for Excel
 END_OF_LINE_COMMENT = re.compile(r' # [^"]*$')
 
 
@@ -18,31 +21,34 @@ def is_number(cell: str) -> bool:
 
 
 def split_rows(
-    lines: Iterable[str], separator: str, origin: str, hidden: Callable[[int, str], None] = lambda *_: None
+    lines: Iterable[str], separator: str, origin: str, hidden: Callable[[int, str, str], None] = lambda *_: None
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row's first line number and its cells, leaving out comments and empty rows.
 
-    `hidden` is shown each line that starts no row: a comment, or the rest of a quoted cell.
+    `hidden` is called for each line that starts no row, with its number, its text and the line whose quoted cell it
+    continues, which is "" for a comment.
     """
     first_line = 0  # of the row being read; 0 between rows
 
     def wanted_lines() -> Iterator[str]:
         nonlocal first_line
+        opening = ""
         for number, line in enumerate(lines, 1):
             if first_line:
-                hidden(number, line)
+                hidden(number, line, opening)
             elif "#" in line and COMMENT.match(line):
-                hidden(number, line)
+                hidden(number, line, "")
                 continue
-            elif line.isspace():
+            elif line.isspace() or (number == 1 and SEPARATOR_NOTE.match(line)):
                 continue
             else:
-                first_line = number
+                first_line, opening = number, line
             yield END_OF_LINE_COMMENT.sub("", BLANK.join(line.split())) if separator == BLANK else line
 
     try:
         for cells in csv.reader(wanted_lines(), delimiter=separator, skipinitialspace=True):
-            if len(cells) == 1 or "".join(cells).strip():  # a lone "" is how a missing value is written
+            # Bare separators are a spreadsheet's empty row. Where there are none, "" is a missing value.
+            if "".join(cells).strip() or len(cells) == 1 or separator == BLANK:
                 yield first_line, cells
             first_line = 0
     except csv.Error as error:

@@ -14,27 +14,27 @@ from hiermc.errors import InputError
 from hiermc.readers import limits
 from hiermc.readers.decimals import adopt_decimal_commas
 from hiermc.readers.layout import Layout, find_layout
-from hiermc.readers.rows import BLANK, COMMENT, is_number, split_rows
+from hiermc.readers.rows import BLANK, TEXT_MARK, is_number, split_rows
 
-CELLS_PER_BATCH = 20_000  # bounds the memory that is held as Python strings
+ROWS_PER_BATCH = 500  # bounds the memory that is held as Python strings
 
 
 def read_text(text: TextIO, line_count: int, origin: str) -> Catalogue:
+    """The table with every cell as text, which becomes a number only if its column is asked for."""
     layout = find_layout(text, origin)
     width = len(layout.names)
     limits.check_shape(line_count, width, origin)
     text.seek(0)
     lines = array("i")
-    rows = _data_rows(text, layout, lines, origin)
-    cells = array_of(rows, width)
+    cells = _transpose(_data_rows(text, layout, lines, origin), width)
     numbered = [f"col{index + 1}" for index in range(width)]
-    names = [name.removeprefix("'") or number for name, number in zip(layout.names, numbered, strict=True)]
+    names = [name.removeprefix(TEXT_MARK) or number for name, number in zip(layout.names, numbered, strict=True)]
     catalogue = Catalogue(list(zip(names, cells, strict=True)), origin, lines)
     adopt_decimal_commas(catalogue)
     _apply_ecsv_masks(catalogue)
     if layout.names_in_comment:  # which may be a remark that happens to have a word for each column
         catalogue.aliases = dict(zip(numbered, names, strict=True))
-    catalogue.naming = f" Its header is line {layout.names_line}." if layout.names_line else " It has no header."
+    catalogue.naming = f" Its header is line {layout.names_line}." if layout.names_line else " It has no row of names."
     return catalogue
 
 
@@ -42,17 +42,16 @@ def _data_rows(text: TextIO, layout: Layout, lines: "array[int]", origin: str) -
     """The rows below the header, all of one width. Their line numbers are added to `lines`."""
     width = len(layout.names)
 
-    def refuse_hidden_row(number: int, line: str) -> None:
+    def looks_like_row(line: str) -> bool:
         cells = line.split(None if layout.separator == BLANK else layout.separator)
-        if (
-            number <= max(layout.preamble_end, layout.names_line)
-            or len(cells) < width
-            or not any(map(is_number, cells))
-        ):
+        return len(cells) >= width and any(map(is_number, cells))
+
+    def refuse_hidden_row(number: int, line: str, opening: str) -> None:
+        if number <= max(layout.preamble_end, layout.names_line) or not looks_like_row(line):
             return
-        if not COMMENT.match(line):
+        if opening and looks_like_row(opening):
             raise InputError(f"{origin}, line {number} looks like a row, but a quote above it has not been closed.")
-        if len(cells) == width and re.match(r"\s*#[^\s#]", line):
+        if not opening and re.match(r"\s*#[^\s#]", line):
             raise InputError(
                 f"{origin}, line {number} could be a comment or a row. "
                 "Put a blank after the # to leave it out, or put its first cell in double quotes to keep it."
@@ -74,15 +73,19 @@ def _data_rows(text: TextIO, layout: Layout, lines: "array[int]", origin: str) -
         yield cells
 
 
-def array_of(rows: Iterator[list[str]], width: int) -> list[Array]:
-    batches = [np.empty((0, width), TEXT)]
-    while batch := list(islice(rows, CELLS_PER_BATCH // width + 1)):
-        batches.append(np.array(batch, TEXT))
-    columns = [np.concatenate([batch[:, index] for batch in batches]) for index in range(width)]
-    for column in columns:  # a spreadsheet's mark for text, which write_catalogue puts before formulas
-        marked = np.strings.startswith(column, "'")
-        column[marked] = np.strings.replace(column[marked], "'", "", 1)
-    return columns
+def _transpose(rows: Iterator[list[str]], width: int) -> list[Array]:
+    pieces: list[list[Array]] = [[np.empty(0, TEXT)] for _ in range(width)]
+    while batch := list(islice(rows, ROWS_PER_BATCH)):
+        for column, cells in zip(pieces, zip(*batch, strict=True), strict=True):
+            column.append(np.array(cells, TEXT))
+    # Each column's pieces are let go as it is joined, so the table is never held twice.
+    return [_without_text_marks(np.concatenate(pieces.pop(0))) for _ in range(width)]
+
+
+def _without_text_marks(cells: Array) -> Array:
+    marked = np.strings.startswith(cells, TEXT_MARK)
+    cells[marked] = [cell[1:] for cell in cells[marked]]
+    return cells
 
 
 def _apply_ecsv_masks(catalogue: Catalogue) -> None:

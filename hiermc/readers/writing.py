@@ -10,9 +10,10 @@ from hiermc.catalogue import Catalogue, to_number
 from hiermc.errors import InputError
 from hiermc.files import replacing
 from hiermc.readers.layout import is_name
+from hiermc.readers.rows import SEPARATOR_NOTE, TEXT_MARK
 
 # A spreadsheet runs a cell that starts with one of the first four; our reader gives the other two a meaning.
-NEEDS_TEXT_MARK = ("=", "+", "-", "@", "#", "'")
+NEEDS_TEXT_MARK = ("=", "+", "-", "@", "#", TEXT_MARK)
 
 
 def write_catalogue(catalogue: Catalogue, path: str | os.PathLike[str], overwrite: bool = False) -> None:
@@ -23,16 +24,23 @@ def write_catalogue(catalogue: Catalogue, path: str | os.PathLike[str], overwrit
     columns = [catalogue.cells(name) for name in catalogue.names]
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(_as_text(name) if is_name(name) else f"'{name}" for name in catalogue.names)
+        writer.writerow(map(_written_name, catalogue.names))
         writer.writerows(zip(*map(_written_cells, columns), strict=True))
 
 
+def _written_name(name: str) -> str:
+    return _as_text(name) if is_name(name) and not SEPARATOR_NOTE.match(name) else TEXT_MARK + name
+
+
 def _written_cells(cells: np.ma.MaskedArray) -> list[object]:
-    """Python's own numbers, which print with just enough digits to be read back, and None where masked."""
+    """Python's own numbers print with just enough digits to be read back."""
     if cells.dtype.kind == "T":
-        return [_as_text(cell) if cell and to_number(cell) is None else cell for cell in cells.tolist()]
-    return (cells.astype(int) if cells.dtype == bool else cells).tolist()
+        values = [_as_text(cell) if to_number(cell) is None else cell for cell in cells.data]
+    else:
+        values = cells.data.astype(int if cells.dtype == bool else cells.dtype).tolist()
+    # A row of empty cells would be read back as no row at all.
+    return ["nan" if masked else value for value, masked in zip(values, np.ma.getmaskarray(cells), strict=True)]
 
 
 def _as_text(cell: str) -> str:
-    return f"'{cell}" if cell.lstrip().startswith(NEEDS_TEXT_MARK) else cell
+    return TEXT_MARK + cell if cell.lstrip().startswith(NEEDS_TEXT_MARK) else cell

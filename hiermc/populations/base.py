@@ -3,26 +3,46 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
 from hiermc.arrays import Array, Values
 from hiermc.errors import Key
-from hiermc.slots import Slot
+from hiermc.slots import Number, Slot
 
 Ranges = Mapping[str, tuple[float, float]]
+Plausible = dict[str, tuple[float, float, str]]
 
 
 @dataclass(frozen=True)
 class Prepared:
     """A log density at fixed points, split so that what is free of the hyper-parameters is computed once.
 
-    ln p = fixed + varying(hypers).
+    ln p = fixed + varying(hypers). Only the sum is sure to have the full shape: either part may be a 0-d zero.
+    `varying` returns a new array, which the caller may overwrite.
     """
 
     fixed: Array
     varying: Callable[[Values], Array]
+
+    @classmethod
+    def constant(cls, fixed: Array) -> Self:
+        """A density that needs nothing beyond its points."""
+        return cls(fixed, _Zero(fixed.dtype))
+
+    @property
+    def varies(self) -> bool:
+        return not isinstance(self.varying, _Zero)
+
+
+@dataclass(frozen=True)
+class _Zero:
+    dtype: np.dtype
+
+    def __call__(self, values: Values) -> Array:
+        return np.zeros((), self.dtype)
 
 
 class Distribution(ABC):
@@ -33,6 +53,13 @@ class Distribution(ABC):
     """
 
     of: tuple[str, ...]
+    required: ClassVar[tuple[str, ...]] = ()
+    optional: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def signature(cls) -> str:
+        """The slots' names, with the optional ones in brackets: `mean, sd, [min], [max]`."""
+        return ", ".join([*cls.required, *(f"[{name}]" for name in cls.optional)])
 
     @abstractmethod
     def named(self, *of: str) -> Self:
@@ -42,10 +69,15 @@ class Distribution(ABC):
     def slots(self) -> Iterator[tuple[Key, Slot]]:
         """Every slot as the user wrote it, with its place below this distribution in a job."""
 
-    @property
+    @cached_property
     def needs(self) -> frozenset[str]:
         """The names that it is conditional on."""
         return frozenset().union(*(slot.names for _, slot in self.slots())) - set(self.of)
+
+    @property
+    def plausible(self) -> Plausible:
+        """For parameters with a physical unit: the lowest and highest believable value, and a hint about the unit."""
+        return {}
 
     @abstractmethod
     def check(self, ranges: Ranges) -> None:
@@ -83,6 +115,13 @@ class Factor(Distribution):
         """The names that move the edges of the support."""
         return frozenset()
 
+    def conditions(self) -> list[Slot]:
+        """Slots that are all true where the slots' values make a distribution."""
+        return []
+
+    def branches(self) -> "list[Branch]":
+        return [Branch(Number(0.0), (self,))]
+
 
 @dataclass(frozen=True)
 class Branch:
@@ -92,4 +131,5 @@ class Branch:
     factors: tuple[Factor, ...]
     """Each comes after those that it is conditional on."""
     components: tuple[str, ...] = ()
-    """A label for each component chosen, such as `distance_0`: the mixture's first parameter, and the index."""
+    """A label for each component chosen, such as `distance_0`: the mixture's first parameter, and the index.
+    A component of a mixture within that one is `distance_0_1`, or `distance_0_mass_1` if it is over `mass`."""

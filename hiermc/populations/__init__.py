@@ -1,0 +1,59 @@
+"""Distributions, for use as populations, mixture components and priors."""
+
+from hiermc.populations.base import Branch, Distribution, Factor, Prepared
+from hiermc.populations.chirp_mass import ChirpMass
+from hiermc.populations.galaxy import Galaxy
+from hiermc.populations.gamma import Beta, Exponential, Gamma
+from hiermc.populations.joint import Dirichlet, MultivariateNormal
+from hiermc.populations.mixture import Mixture
+from hiermc.populations.normal import HalfNormal, LogNormal, Normal
+from hiermc.populations.power_law import LogUniform, PowerLaw, Uniform
+from hiermc.populations.product import Product
+from hiermc.populations.student import HalfCauchy, StudentT
+from hiermc.populations.univariate import Univariate
+
+MODELS: dict[str, type[Distribution]] = {
+    "uniform": Uniform,
+    "log_uniform": LogUniform,
+    "normal": Normal,
+    "half_normal": HalfNormal,
+    "log_normal": LogNormal,
+    "student_t": StudentT,
+    "half_cauchy": HalfCauchy,
+    "exponential": Exponential,
+    "gamma": Gamma,
+    "beta": Beta,
+    "power_law": PowerLaw,
+    "multivariate_normal": MultivariateNormal,
+    "mixture": Mixture,
+    "dirichlet": Dirichlet,
+    "galaxy": Galaxy,
+    "chirp_mass": ChirpMass,
+}
+"""The class for each `model` of a job."""
+
+__all__ = [
+    "MODELS",
+    "Beta",
+    "Branch",
+    "ChirpMass",
+    "Dirichlet",
+    "Distribution",
+    "Exponential",
+    "Factor",
+    "Galaxy",
+    "Gamma",
+    "HalfCauchy",
+    "HalfNormal",
+    "LogNormal",
+    "LogUniform",
+    "Mixture",
+    "MultivariateNormal",
+    "Normal",
+    "PowerLaw",
+    "Prepared",
+    "Product",
+    "StudentT",
+    "Uniform",
+    "Univariate",
+]

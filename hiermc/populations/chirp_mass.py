@@ -1,0 +1,50 @@
+"""The chirp masses of Galactic white-dwarf binaries."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from hiermc.arrays import Array
+from hiermc.populations.arguments import POSITIVE, Domain
+from hiermc.populations.base import Plausible
+from hiermc.populations.family import Settings
+from hiermc.populations.incomplete import LOGIT_BETA
+from hiermc.populations.scratch import LOG_ROUNDING, Scratch
+from hiermc.populations.univariate import Features, Logarithmic
+
+
+class ChirpMass(Logarithmic):
+    """p(M) ∝ 1 / (x^−rise + (rise/fall) x^fall), with x = M/peak
+
+    y = ln(rise/fall) + (rise + fall) ln x is the logit of a Beta(k, 1 − k) variable, k = (rise + 1)/(rise + fall).
+    So p(M) = (rise + fall) sin(πk)/π · exp(k y) / ((1 + exp(y)) M).
+    """
+
+    domains: ClassVar = {"peak": POSITIVE, "rise": POSITIVE, "fall": Domain("above 1 and finite", 1)}
+
+    @property
+    def plausible(self) -> Plausible:
+        return dict.fromkeys(self.of, (1e-3, 1e3, "chirp masses are in solar masses"))
+
+    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+        steepness, intercept, k, _ = self._logit(s)
+        y = (Scratch(features[0]) * steepness + intercept).array
+        # ln(1 + exp(y)), which is y itself once the 1 is lost to rounding
+        softplus = (Scratch(y).apply(np.minimum, LOG_ROUNDING).apply(np.exp) + 1).apply(np.log).apply(np.maximum, y)
+        constant = offset + np.log(steepness * np.sin(np.pi * k) / np.pi) + intercept / steepness
+        return Scratch(y, owned=True) * (s.rise / steepness) - softplus + constant
+
+    def score(self, x: Array, s: Settings) -> Array:
+        steepness, intercept, *shapes = self._logit(s)
+        return LOGIT_BETA.score(np.log(x) * steepness + intercept, *shapes)
+
+    def quantile(self, z: Array, s: Settings) -> Array:
+        steepness, intercept, *shapes = self._logit(s)
+        return np.exp((LOGIT_BETA.quantile(z, *shapes) - intercept) / steepness)
+
+    @staticmethod
+    def _logit(s: Settings) -> tuple[Array, Array, Array, Array]:
+        """The slope and intercept of y against ln M, then k and 1 − k."""
+        steepness = s.rise + s.fall
+        intercept = np.log(s.rise / s.fall) - steepness * np.log(s.peak)
+        return steepness, intercept, (s.rise + 1) / steepness, (s.fall - 1) / steepness

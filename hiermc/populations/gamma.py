@@ -1,0 +1,68 @@
+"""The exponential, gamma and beta distributions."""
+
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import betaln, expit, gammaln, log_ndtr
+
+from hiermc.arrays import Array
+from hiermc.populations.arguments import POSITIVE
+from hiermc.populations.family import Settings
+from hiermc.populations.incomplete import LOG_GAMMA, LOGIT_BETA
+from hiermc.populations.scores import score_of_log
+from hiermc.populations.scratch import Scratch
+from hiermc.populations.univariate import Features, Logarithmic, Univariate
+
+
+class Exponential(Univariate):
+    """p(x) ∝ exp(−x/scale) for x ≥ 0"""
+
+    domains: ClassVar = {"scale": POSITIVE}
+    support = (0.0, np.inf)
+
+    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+        return Scratch(features[0]) * (-1 / s.scale) + (offset - np.log(s.scale))
+
+    def score(self, x: Array, s: Settings) -> Array:
+        return -score_of_log(-x / s.scale)
+
+    def quantile(self, z: Array, s: Settings) -> Array:
+        return -s.scale * log_ndtr(-z)
+
+
+class Gamma(Logarithmic):
+    """p(x) ∝ x^(shape − 1) exp(−x/scale) for x > 0"""
+
+    domains: ClassVar = {"shape": POSITIVE, "scale": POSITIVE}
+
+    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+        log_x, x = features
+        constant = offset - gammaln(s.shape) - s.shape * np.log(s.scale)
+        return Scratch(log_x) * (s.shape - 1) - Scratch(x) * (1 / s.scale) + constant
+
+    def score(self, x: Array, s: Settings) -> Array:
+        return LOG_GAMMA.score(np.log(x / s.scale), s.shape)
+
+    def quantile(self, z: Array, s: Settings) -> Array:
+        return s.scale * np.exp(LOG_GAMMA.quantile(z, s.shape))
+
+
+class Beta(Logarithmic):
+    """p(x) ∝ x^(alpha − 1) (scale − x)^(beta − 1) for 0 < x ≤ scale, which is 1 by default"""
+
+    domains: ClassVar = {"alpha": POSITIVE, "beta": POSITIVE, "scale": POSITIVE}
+    defaults: ClassVar = {"scale": 1.0}
+    upper_edges = ("max", "scale")
+
+    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+        log_x, x = features
+        # A point that rounds to the upper edge gets the density of its neighbour, not an infinite one.
+        log_rest = (s.scale - Scratch(x)).apply(np.maximum, s.scale * (np.finfo(x.dtype).epsneg / 2)).apply(np.log)
+        constant = offset - betaln(s.alpha, s.beta) - (s.alpha + s.beta - 1) * np.log(s.scale)
+        return log_rest * (s.beta - 1) + Scratch(log_x) * (s.alpha - 1) + constant
+
+    def score(self, x: Array, s: Settings) -> Array:
+        return LOGIT_BETA.score(np.log(x / (s.scale - x)), s.alpha, s.beta)
+
+    def quantile(self, z: Array, s: Settings) -> Array:
+        return s.scale * expit(LOGIT_BETA.quantile(z, s.alpha, s.beta))

@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it is called, since start-up is most of a small job's time."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +18,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     epilog="Exit status: 0 done, 2 bad input, 3 not converged.",
 )
+
+
+def _destination(help: str, metavar: str = "FILE") -> Any:
+    """An option that names what to write. No shell expands the ~ in --output=~/a.h5."""
+    return Option(help=help, metavar=metavar, callback=lambda path: path and Path(os.path.expanduser(path)))
+
 
 JobFile = Annotated[Path, Argument(metavar="JOB", help="A job file, in YAML.")]
 ChainFile = Annotated[Path, Argument(metavar="CHAIN", help="A chain file that `hiermc run` wrote.")]
@@ -47,7 +54,7 @@ def hiermc(
 def run(
     context: typer.Context,
     job: JobFile,
-    output: Annotated[Path | None, Option(help="The chain file. Default: the job's, or chains/<job name>.h5.")] = None,
+    output: Annotated[Path | None, _destination("The chain file. Default: the job's, or chains/<job>.h5.")] = None,
     seed: Annotated[int | None, Option(help="Replace sampler.seed.")] = None,
     assignments: Assignments = None,
     resume: Annotated[bool, Option("--resume", help="Continue the chain file, if there is one.")] = False,
@@ -72,7 +79,7 @@ def run(
 @app.command()
 def summary(
     chain: ChainFile,
-    sources: Annotated[Path | None, Option(help="Also write each source's posterior to this table.")] = None,
+    sources: Annotated[Path | None, _destination("Also write each source's posterior to this CSV file.")] = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
@@ -91,20 +98,20 @@ def summary(
 @app.command()
 def plot(
     chain: ChainFile,
-    output: Annotated[Path | None, Option(help="The folder. Default: <chain name>_plots beside the chain.")] = None,
+    output: Annotated[Path | None, _destination("Default: <chain>_plots beside the chain.", "FOLDER")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Draw the corner, trace, population and shrinkage plots."""
     from hiermc.chain import load
 
-    files = [str(file) for file in load(chain).plot(output or chain.with_name(f"{chain.stem}_plots"))]
+    files = [str(file) for file in load(chain).plot(output or chain.parent / f"{chain.stem}_plots")]
     _show({"files": files} if as_json else "\n".join(files))
 
 
 @app.command()
 def simulate(
     job: JobFile,
-    output: Annotated[Path, Option(help="The catalogue to write, such as sources.csv.")],
+    output: Annotated[Path, _destination("The CSV file to write.")],
     seed: Annotated[int | None, Option(help="Replace sources.simulate.seed.")] = None,
     assignments: Assignments = None,
     overwrite: Overwrite = False,

@@ -67,8 +67,11 @@ def _explained(error: MarkedYAMLError, text: bytes) -> YamlError:
     cause = f"bad YAML: {error.problem}"
     if error.context:
         cause += f" ({error.context}{f' from line {context.line + 1}' if context else ''})"
-    if b"\t" in b"".join(text.splitlines()[mark.line : mark.line + 1]):
-        advice = "Replace the tabs on this line with spaces."
+    nearby = b"".join(text.splitlines()[max(mark.line - 1, 0) : mark.line + 1])
+    if b"\t" in nearby:
+        advice = "Replace the tabs with spaces."
+    elif "\N{NO-BREAK SPACE}".encode() in nearby:
+        advice = "Retype the spaces on this line and the one above: some are no-break spaces, as web pages have."
     elif "flow" in (error.context or ""):
         advice = "Check the brackets and commas."
     else:

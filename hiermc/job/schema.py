@@ -14,7 +14,7 @@ FORM = "form:"
 
 
 def one_of(expected: str, **forms: Any) -> Any:
-    """A union whose form is chosen by the value's type (float, str, list or dict), so that a mistake gives one error."""
+    """A union whose form the value's type chooses (float, str, list or dict), so that a mistake gives one error."""
 
     def form(value: Any) -> str:
         return FORM + ("dict" if isinstance(value, BaseModel) else type(value).__name__.replace("int", "float"))
@@ -42,7 +42,7 @@ Numbers: Any = one_of("a number or a list of numbers", float=float, list=list[fl
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(strict=True, extra="forbid", validate_default=True, defer_build=True)
     not_built: ClassVar[tuple[str, ...]] = ()
     may_be_empty: ClassVar[tuple[str, ...]] = ()
 
@@ -154,6 +154,6 @@ class JobSection(Section):
     population: list[DistributionSection]
     priors: dict[str, Prior]
     truth: dict[str, Numbers] | None = None
-    sampler: SamplerSection = Field({}, validate_default=True)
+    sampler: SamplerSection = {}
     output: Text | None = None
     study: Any = None

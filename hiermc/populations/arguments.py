@@ -26,21 +26,24 @@ class Domain:
     def is_limited(self) -> bool:
         return self.low > -np.inf or self.high < np.inf
 
-    def holds(self, value: Array | float) -> Array:
+    def holds(self, value: Array) -> Array:
         if self.closed:
-            return np.greater_equal(value, self.low) & np.less_equal(value, self.high)
-        return np.greater(value, self.low) & np.less(value, self.high)
+            return (value >= self.low) & (value <= self.high)
+        return (value > self.low) & (value < self.high)
 
     def admit(self, value: Array) -> Array:
         """The value, with NaN wherever it is not allowed."""
-        return np.where(self.holds(value), value, np.nan) if self.is_limited else value
+        if not self.is_limited:
+            return value
+        holds = self.holds(value)
+        return value if holds is np.True_ else np.where(holds, value, np.nan)
 
     def check(self, given: Slot, ranges: Ranges) -> None:
         """Refuse a number outside the domain, or a name whose range goes beyond it. A range may touch an edge."""
         if (reach := known_range(given, ranges)) is None:
             return
         low, high = reach
-        if low == high and not self.holds(low):
+        if low == high and not self.holds(np.asarray(low)):
             culprit = f"but '{given.name}' is" if isinstance(given, Name) else "not"
             raise InputError(f"must be {self.description}, {culprit} {low:g}.")
         if isinstance(given, Name) and (low < self.low or high > self.high):

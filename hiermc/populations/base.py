@@ -128,6 +128,7 @@ class Branch:
     """One term of a population: a choice of component in each of its mixtures."""
 
     log_weight: Slot
+    """It is -inf if any component is impossible, so it may read the components' widths and edges too."""
     factors: tuple[Factor, ...]
     """Each comes after those that it is conditional on."""
     components: tuple[str, ...] = ()

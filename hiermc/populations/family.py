@@ -46,7 +46,7 @@ class Family(Factor):
         self._slots: dict[str, Slot] = {name: Number(value) for name, value in self.defaults.items()} | self.given
         self._variables = {name: slot for name, slot in self._slots.items() if slot.names}
         self._numbers = {
-            name: self._domain(name).admit(slot({})) for name, slot in self._slots.items() if not slot.names
+            name: self._domain(name).admit(slot({}))[()] for name, slot in self._slots.items() if not slot.names
         }
 
     def __repr__(self) -> str:
@@ -70,9 +70,17 @@ class Family(Factor):
     def _domain(self, name: str) -> Domain:
         return self.domains.get(name, ANY)
 
+    def _gathered(self, known: Values, values: Values, ndim: int) -> Values:
+        """The needed names, to go with points of `ndim` dimensions.
+
+        A single walker's values become scalars, on which NumPy's arithmetic is ten times faster.
+        """
+        arrays = {name: np.asarray(known[name] if name in known else values[name]) for name in self.needs}
+        return {name: a.flat[0] if a.size == 1 and a.ndim <= ndim else a for name, a in arrays.items()}
+
     def _settings(self, values: Values) -> Settings:
         """The slots' values in float64, unchecked."""
-        variables = {name: np.asarray(slot(values), float) for name, slot in self._variables.items()}
+        variables = {name: np.asarray(slot(values), float)[()] for name, slot in self._variables.items()}
         return Settings(**self._numbers, **variables)
 
     def _admitted(self, values: Values) -> Settings:

@@ -75,7 +75,7 @@ class Galaxy(Family):
     @quiet
     def _varying(self, position: Coordinates, centred: bool, known: Values, values: Values) -> Array:
         """ln ρ, by sech² h = exp(−2h) (1 + tanh h)², which needs one tanh, one exp and one log a point."""
-        s = self._admitted({**values, **known})
+        s = self._admitted(self._gathered(known, values, position[0].ndim))
         r_squared, u, height = position if centred else _centre(position, s.sun_distance)
         bulge_peak = np.log(s.bulge_fraction / (np.pi**1.5 * s.bulge_radius**3))
         disk_peak = np.log((1 - s.bulge_fraction) / (4 * np.pi * s.disk_radius**2 * s.disk_height))

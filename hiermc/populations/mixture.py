@@ -221,7 +221,7 @@ def _read_component(given: object, of: tuple[str, ...]) -> Distribution:
         raise InputError(f"expected a distribution or a list of factors, not {given!r}.")
     if len(given) == 1 and isinstance(given[0], Distribution) and not given[0].of:
         with under(0):
-            return Product([given[0].named(*of)])
+            return Product([given[0].named(*of)]) if of else given[0]
     return Product(given)
 
 

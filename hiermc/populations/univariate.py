@@ -122,7 +122,7 @@ class Univariate(Family):
     @quiet
     def _varying(self, features: Features, unchecked: Array | None, known: Values, values: Values) -> Array:
         """`unchecked` holds the points if some edge was not known when they were prepared."""
-        values = {**values, **known}
+        values = self._gathered(known, values, features[0].ndim)
         log_pdf = self.log_pdf(features, self._admitted(values), -self._log_mass(values) if self._is_cut else 0.0)
         if unchecked is not None:
             log_pdf += nan_outside(unchecked, *self._edges(values))

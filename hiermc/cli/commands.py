@@ -65,9 +65,11 @@ def run(
 ) -> None:
     """Sample until converged, write the chain and print the summary."""
     from hiermc.job import load_job
-    from hiermc.runner import run_job
 
     loaded = load_job(job, assignments or (), seed, output)
+
+    from hiermc.runner import run_job  # after loading, so that a slip in the job is reported without this wait
+
     result = run_job(
         loaded, resume=resume, overwrite=overwrite, workers=workers, progress=not quiet, started=context.obj
     )

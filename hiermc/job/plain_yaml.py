@@ -36,7 +36,7 @@ class YamlError(Exception):
 def parse(text: bytes) -> tuple[Any, dict[Key, int]]:
     """The data, with every alias expanded into a copy, and the line on which each key or list item starts."""
     if len(text) > MAX_BYTES:
-        raise YamlError(f"is larger than the {MAX_BYTES // 1000} kB allowed for a job. Data belong in sources.file.")
+        raise YamlError(f"is larger than the {MAX_BYTES // 1000} kB allowed for a job. Is it the right file?")
     yaml = YAML(typ="safe", pure=True)
     try:
         with warnings.catch_warnings(action="ignore", category=YAMLWarning):

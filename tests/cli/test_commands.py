@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from hiermc import chain
 from hiermc.cli import main
 from hiermc.populations import MODELS
 from hiermc.readers import read_catalogue
+from tests.chain.records import make_record
 from tests.job.samples import JOB, write
 
 QUICK_RUN = "run job.yaml --workers 1 --set sampler.ess=50 --set sampler.ensembles=2"
@@ -30,17 +32,24 @@ def hiermc(tmp_path, monkeypatch, capsys):
     return command
 
 
-def test_run_then_summary_and_plot(hiermc):
+def test_run_then_summary(hiermc):
     run = hiermc(f"{QUICK_RUN} --json")
     summary = json.loads(run.out)
     assert (summary["converged"], summary["sources"], summary["parameters"]["alpha"]["truth"]) == (True, 20, 2)
     assert "chains/job.h5" in run.err
     assert json.loads(hiermc("summary chains/job.h5 --json").out) == summary
 
-    assert "alpha" in hiermc("summary chains/job.h5 --sources each.csv").out
-    assert len(read_catalogue(Path("each.csv"))) == 20
-    hiermc("summary chains/job.h5 --sources each.csv", status=2)
 
+def test_summary_writes_the_table_of_sources(hiermc):
+    chain.write(make_record(steps=400, sources=9), Path("a.h5"))
+    assert "depth" in hiermc("summary a.h5 --sources each.csv").out
+    assert len(read_catalogue("each.csv").numbers("distance_mean")) == 9
+    hiermc("summary a.h5 --sources each.csv", status=2)
+    hiermc("summary a.h5 --sources each.csv --overwrite")
+
+
+def test_plots_go_beside_the_chain(hiermc):
+    chain.write(make_record(), Path("chains/job.h5"))
     printed = hiermc("plot chains/job.h5").out.split()
     assert sorted(printed) == sorted(map(str, Path("chains/job_plots").iterdir())) != []
 
@@ -77,6 +86,12 @@ def test_simulate_replaces_a_file_only_when_told(hiermc):
     assert Path("a.csv").read_text() == first
     hiermc("simulate job.yaml --output a.csv --seed 5 --overwrite")
     assert Path("a.csv").read_text() != first
+
+
+def test_a_tilde_in_a_destination_is_the_home_folder(hiermc, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    hiermc("simulate job.yaml --output=~/a.csv")
+    assert Path("home/a.csv").exists()
 
 
 def test_models(hiermc):

@@ -6,9 +6,8 @@ import sys
 
 import pytest
 
-from hiermc.job import load_job
-from hiermc.runner import run_job
-from tests.job.samples import JOB, write
+from hiermc import chain
+from tests.chain.records import make_record
 
 # Runs the program, and the given statement at each first import of a module `name`.
 WATCHED = """
@@ -37,14 +36,13 @@ def imported_by(*arguments):
 
 
 def test_help_imports_nothing_heavy():
-    assert imported_by("--help") & {"typer", "numpy", "pydantic"} == {"typer"}
+    assert imported_by("--help") & {"typer", "numpy", "ruamel"} == {"typer"}
 
 
 def test_summary_imports_little_more_than_h5py(tmp_path):
-    job = load_job(write(tmp_path / "job.yaml", JOB), ["sampler={ess: 50, ensembles: 2}"], output=tmp_path / "a.h5")
-    run_job(job, workers=1)
-    heavy = {"h5py", "scipy", "astropy", "emcee", "matplotlib", "pydantic", "arviz_stats"}
-    assert imported_by("summary", job.output) & heavy == {"h5py"}
+    chain.write(make_record(steps=400), tmp_path / "a.h5")
+    heavy = {"h5py", "scipy", "astropy", "emcee", "matplotlib", "ruamel", "arviz_stats"}
+    assert imported_by("summary", tmp_path / "a.h5") & heavy == {"h5py"}
 
 
 @pytest.mark.parametrize(("given", "seen"), [({}, 1), ({"OPENBLAS_NUM_THREADS": "2"}, 2)])

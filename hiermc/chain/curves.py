@@ -1,25 +1,30 @@
-"""The population's marginal densities as tables, so that plots need no model."""
+"""The population's marginal densities as tables, so that plots need no model.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+A factor of one parameter that depends only on hyper-parameters is its own marginal. For any other parameter, sources
+are drawn under all the posterior draws together and smoothed, and then reweighted to each draw. All curves thus share
+their noise, and the band between them shows only the posterior's width.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
 
-from hiermc.arrays import Array, Values
+from hiermc.arrays import Array, Values, scaled_exp
 from hiermc.chain.record import Curve
-from hiermc.populations.base import Branch, Distribution, Factor
+from hiermc.populations.base import Branch, Distribution
 
 CURVES = 64
 GRID_POINTS = 240
-POOLED_POINTS = 400
-"""Sources drawn for each curve, all independent. Together they set the grid and the curves' common shape."""
-COMMON_POINTS = 1000
-"""Sources drawn for each curve from the same random numbers. They set how the curves differ."""
+DRAWN_SOURCES = 32_000
+"""For each branch of the population. They set the grid, and the common shape of curves that are not exact."""
+REWEIGHTED_SOURCES = 4800
+"""Fewer, since each costs a density for each curve."""
 LEVELS = ndtr(np.linspace(-3.1, 3.1, 63))
 """The quantiles of each branch that the grid follows. Beyond them lies 0.1% on each side."""
-SMOOTHING = 2.0
-"""The kernel's sd, in grid points."""
+SMOOTHING = 3.5
+"""The kernel's sd, in grid points, so that it narrows where the grid does."""
 
 
 def tabulate(population: Distribution, hypers: Values, columns: Values, seed: int) -> dict[str, Curve]:
@@ -27,93 +32,80 @@ def tabulate(population: Distribution, hypers: Values, columns: Values, seed: in
 
     `hypers` are (draw,) arrays or fixed numbers. The density is averaged over the catalogue's `columns`.
     """
-    count = max((np.size(draws) for draws in hypers.values() if np.ndim(draws)), default=1)
-    if count == 0 or any(np.size(draws) == 0 for draws in hypers.values()):
+    sizes = [np.size(draws) for draws in hypers.values()]
+    if 0 in sizes:
         return {}
+    count, rng = max(sizes, default=1), np.random.default_rng(seed)
     chosen = np.linspace(0, count - 1, min(count, CURVES)).astype(int)
     rows = {name: np.broadcast_to(draws, count)[chosen, None].astype(float) for name, draws in hypers.items()}
     with np.errstate(all="ignore"):  # A prior-wide component may overflow; such points fall off the grid.
-        terms = [_Term.of(branch, rows, columns, len(chosen), seed) for branch in population.branches()]
-        grids = {name: _grid([term.pooled.points[name] for term in terms]) for name in population.of}
+        terms = [_Term(branch, rows, columns, len(chosen), rng) for branch in population.branches()]
+        grids = {name: _grid([term.points[name] for term in terms]) for name in population.of}
         return {
-            name: Curve(grid, sum((term.density(name, grid, rows) for term in terms), np.zeros(len(grid))))
+            name: Curve(grid, np.sum([term.density(name, grid) for term in terms], axis=0))
             for name, grid in grids.items()
             if len(grid) > 2
         }
 
 
-@dataclass(frozen=True)
-class _Sample:
-    """Sources drawn from one branch, and the branch's weight at each, all (curve, point)."""
-
-    points: Mapping[str, Array]
-    weights: Array
-
-    def smoothed(self, name: str, grid: Array) -> Array:
-        """Smoothed mass over smoothed cell width: the kernel narrows where the grid does, and edges lose nothing."""
-        edges = np.r_[grid[0], (grid[1:] + grid[:-1]) / 2, grid[-1]]
-        curves, size = self.weights.shape
-        cells = np.searchsorted(edges, self.points[name]) + (len(edges) + 1) * np.arange(curves)[:, None]
-        mass = np.bincount(cells.ravel(), self.weights.ravel(), curves * (len(edges) + 1)).reshape(curves, -1)
-        places = np.arange(len(grid))
-        kernel = np.exp(-0.5 * ((places[:, None] - places) / SMOOTHING) ** 2)
-        return mass[:, 1:-1] @ kernel / (size * np.diff(edges) @ kernel)
-
-
-@dataclass(frozen=True)
 class _Term:
-    """One branch's part in the marginal densities."""
+    """One branch's part in the marginal densities. `rows` are the hyper-parameters, each (curve, 1)."""
 
-    exact: Mapping[str, Factor]
-    """The factors that are marginal densities as they stand."""
-    pooled: _Sample
-    common: _Sample | None
-
-    @classmethod
-    def of(cls, branch: Branch, rows: Values, columns: Values, curves: int, seed: int) -> "_Term":
-        exact = {
+    def __init__(self, branch: Branch, rows: Values, columns: Values, curves: int, rng: np.random.Generator) -> None:
+        self.branch, self.rows, self.curves = branch, rows, curves
+        shape = curves, DRAWN_SOURCES // curves
+        self.points = {}
+        if columns:
+            sources = rng.integers(min(map(len, columns.values())), size=shape)
+            self.points = {name: column[sources] for name, column in columns.items() if name not in rows}
+        for factor in branch.factors:
+            self.points |= factor.draw({**self.points, **rows}, shape, rng)
+        self.few = {
+            name: drawn[:, : REWEIGHTED_SOURCES // curves].reshape(1, -1) for name, drawn in self.points.items()
+        }
+        self.weight = np.exp(branch.log_weight({**self.few, **rows})) * np.ones((curves, 1))
+        weighted_by_source = any(branch.log_weight.names.intersection(factor.of) for factor in branch.factors)
+        self.exact = {
             factor.of[0]: factor
             for factor in branch.factors
-            if len(factor.of) == 1 and factor.needs <= rows.keys() and factor.of[0] not in branch.log_weight.names
+            if len(factor.of) == 1 and factor.needs <= rows.keys() and not weighted_by_source
         }
-        pooled = _draw(branch, branch.factors, rows, columns, (curves, POOLED_POINTS), seed)
-        others = [factor for factor in branch.factors if factor.of[0] not in exact]
-        if not others:
-            return cls(exact, pooled, None)
-        needed = branch.log_weight.names.union(*(factor.needs | set(factor.of) for factor in others))
-        factors = [factor for factor in branch.factors if needed & set(factor.of)]
-        singles = [
-            _draw(branch, factors, {name: row[[i]] for name, row in rows.items()}, columns, (1, COMMON_POINTS), seed)
-            for i in range(curves)
-        ]
-        points = {name: np.vstack([single.points[name] for single in singles]) for name in singles[0].points}
-        return cls(exact, pooled, _Sample(points, np.vstack([single.weights for single in singles])))
 
-    def density(self, name: str, grid: Array, rows: Values) -> Array:
-        if name in self.exact or self.common is None:
-            density = np.exp(self.exact[name].log_density({**rows, name: grid[None]}))
-            return self.pooled.weights.mean(1, keepdims=True) * np.nan_to_num(density, posinf=0)
-        # Common random numbers give all curves the same wiggles, which the larger pooled sample then divides out.
-        each, shape = self.common.smoothed(name, grid), self.pooled.smoothed(name, grid).mean(0)
-        return np.where(each.any(0), each / each.mean(0), 1) * shape
+    def density(self, name: str, grid: Array) -> Array:
+        """(curve, grid point), the branch's weight included."""
+        if name in self.exact:
+            density = np.exp(self.exact[name].log_density({**self.rows, name: grid[None]}))
+            return self.weight.mean(1, keepdims=True) * np.nan_to_num(density, posinf=0)
+        edges = np.r_[grid[0], (grid[1:] + grid[:-1]) / 2, grid[-1]]
+        places, widths = np.arange(len(grid)), np.diff(edges)
+        kernel = np.exp(-0.5 * ((places[:, None] - places) / SMOOTHING) ** 2)
+        # Smoothed counts over those that the last estimate predicts: the first pass loses nothing at an edge, and
+        # the second restores the peaks that the first flattened.
+        shares, shape = np.histogram(self.points[name], edges)[0] @ kernel / self.points[name].size, np.ones(len(grid))
+        for _ in range(2):
+            shape *= np.nan_to_num(shares / ((shape * widths) @ kernel))
 
+        cells = np.searchsorted(edges, self.few[name][0])
+        sums = [np.bincount(cells, weights, len(edges) + 1)[1:-1] for weights in (None, *self.importance)] @ kernel
+        return shape * np.where(sums[0] > 0, sums[1:] / sums[0], self.weight.mean(1, keepdims=True))
 
-def _draw(
-    branch: Branch, factors: Sequence[Factor], rows: Values, columns: Values, shape: tuple[int, int], seed: int
-) -> _Sample:
-    rng = np.random.default_rng(seed)
-    sources = rng.integers(min(map(len, columns.values())), size=shape) if columns else None
-    given = {name: column[sources] for name, column in columns.items()} | dict(rows)
-    points: dict[str, Array] = {}
-    for factor in factors:
-        points |= factor.draw(given | points, shape, rng)
-    return _Sample(points, np.broadcast_to(np.exp(branch.log_weight(given | points)), shape))
+    @cached_property
+    def importance(self) -> Array:
+        """(curve, source): the weight times p(x | H) over its mean across the curves, from which x was drawn."""
+        others = [factor for factor in self.branch.factors if factor.of[0] not in self.exact]
+        needed = frozenset().union(*(factor.needs | set(factor.of) for factor in others))
+        log_density = np.zeros((self.curves, 1))
+        for factor in self.branch.factors:
+            if not needed.isdisjoint(factor.of):
+                log_density = log_density + factor.log_density({**self.few, **self.rows})
+        density = scaled_exp(log_density, 0)[0]
+        return self.weight * np.nan_to_num(density / density.mean(0), nan=1)
 
 
 def _grid(samples: Sequence[Array]) -> Array:
-    """An equal share of the points for each branch, whatever its width: half by quantile, half evenly spaced."""
-    finite = [sample[np.isfinite(sample)] for sample in samples]
-    knots = [np.quantile(np.sort(sample), LEVELS) for sample in finite if sample.size]
+    """An equal share of the points for each branch, whatever its width: half by normal score, half evenly spaced."""
+    finite = [np.sort(sample[np.isfinite(sample)]) for sample in samples]
+    knots = [ordered[(LEVELS * len(ordered)).astype(int)] for ordered in finite if ordered.size]
     if not knots:
         return np.empty(0)
     places = np.unique(knots)

@@ -50,7 +50,7 @@ class Result:
         from astropy.table import Table
 
         sources = self.record.sources
-        columns = {}
+        columns: dict[str, Array] = {}
         for name in sources.mean:
             columns |= {f"{name}_mean": sources.mean[name], f"{name}_sd": sources.sd[name]}
         columns |= {f"p_{label}": probability for label, probability in sources.membership.items()}

@@ -22,6 +22,7 @@ FORMAT = 1
 FORMAT_KEY = "hiermc_format"
 PACKAGES = ("hiermc", "numpy", "scipy", "emcee")
 """Those on which the draws depend."""
+SOURCE_PARTS = ("mean", "sd", "draws", "membership")
 LARGEST_CHUNK = 2**24
 
 
@@ -55,7 +56,7 @@ def read(path: str | Path) -> Record:
             seed=run["seed"],
             fingerprint=run["fingerprint"],
             sources=SourcePosteriors(
-                *(_read_arrays(sources[part]) for part in ("mean", "sd", "draws", "membership")),
+                **{part: _read_arrays(sources[part]) for part in SOURCE_PARTS},
                 turnover=sources["turnover"][()],
             ),
             measurements={
@@ -142,7 +143,7 @@ def _write_own(group: h5py.Group, record: Record) -> None:
 
     sources = group.create_group("sources")
     _put(sources, "turnover", record.sources.turnover)
-    for part in ("mean", "sd", "draws", "membership"):
+    for part in SOURCE_PARTS:
         for parent, label, array in _labelled(sources, part, getattr(record.sources, part)):
             _put(parent, label, array)
     for parent, label, measurement in _labelled(group, "measurements", record.measurements):

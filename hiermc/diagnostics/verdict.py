@@ -28,10 +28,10 @@ def mixing_problems(names: Sequence[str], draws: Array, mixing: Mixing, target_e
     ess = np.minimum(mixing.bulk, mixing.tail)
     frozen_walkers = np.argwhere(mixing.frozen[..., measured].any(-1))
 
-    def named(chosen: Array, figures: Array | None = None, form: str = "") -> str:
+    def named(chosen: Array | np.bool_, figures: Array | None = None, form: str = "") -> str:
         return ", ".join(
             f"'{names[index]}'" + ("" if figures is None else f" ({figures[index]:{form}})")
-            for index in np.flatnonzero(chosen)
+            for index in np.flatnonzero(chosen).tolist()
         )
 
     problems = []

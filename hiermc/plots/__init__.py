@@ -10,7 +10,7 @@ from hiermc.plots.sources import population, shrinkage
 __all__ = ["corner", "population", "save_all", "shrinkage", "trace"]
 
 DOTS_PER_INCH = 200
-MOST_PIXELS = 5000
+MOST_PIXELS = 4000
 """Along the longer side, which bounds the memory that a large corner plot takes."""
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def corner(record: Record) -> Figure:
     count = len(record.names)
     side, before, after = 3.0 if count == 1 else 2.0 if count <= 3 else 1.45, 1.05, 0.6  # inches
     size = before + count * side + after
-    figure = new_figure(record, size, size, layout=None)  # Solving a layout for hundreds of panels takes minutes.
+    figure = new_figure(record, size, size, laid_out=False)  # Solving a layout for hundreds of panels takes minutes.
     first, last = before / size, 1 - after / size
     grid = figure.add_gridspec(count, count, left=first, bottom=first, right=last, top=last, wspace=0.06, hspace=0.06)
     columns = record.draws.reshape(-1, count).T
@@ -37,7 +38,7 @@ def corner(record: Record) -> Figure:
     truths = [each["truth"] for each in figures]
     limits = [extent(column, include=truth) for column, truth in zip(columns, truths, strict=True)]
 
-    for row, column in zip(*np.tril_indices(count), strict=True):
+    for column, row in combinations_with_replacement(range(count), 2):
         panel = figure.add_subplot(grid[row, column])
         if row == column:
             _marginal(panel, record.names[row], columns[row], limits[row], figures[row])

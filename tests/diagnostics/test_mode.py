@@ -49,7 +49,9 @@ def test_a_peak_at_the_edge_is_the_edge_itself():
 
 @pytest.mark.parametrize(("share", "width", "other"), [(0.6, 1, 4), (0.6, 1, 1000), (0.25, 0.05, 3)])
 def test_the_highest_of_two_peaks_wins_even_with_less_mass(share, width, other):
-    found = modes(lambda rng: np.where(rng.random(1000) < share, rng.normal(0, width, 1000), rng.normal(other, 1, 1000)))
+    found = modes(
+        lambda rng: np.where(rng.random(1000) < share, rng.normal(0, width, 1000), rng.normal(other, 1, 1000))
+    )
     assert np.median(np.abs(found)) < 0.2 * width
     assert np.abs(found).max() < other / 4
 

@@ -36,14 +36,16 @@ def corner(record: Record) -> Figure:
     columns = record.draws.reshape(-1, count).T
     figures = [record.summary["parameters"][name] for name in record.names]
     truths = [each["truth"] for each in figures]
+    spans = [extent(column) for column in columns]  # Bins follow the draws alone, so none straddles a prior's edge.
     limits = [extent(column, include=truth) for column, truth in zip(columns, truths, strict=True)]
 
     for column, row in combinations_with_replacement(range(count), 2):
         panel = figure.add_subplot(grid[row, column])
         if row == column:
-            _marginal(panel, record.names[row], columns[row], limits[row], figures[row])
+            _marginal(panel, record.names[row], columns[row], spans[row], figures[row])
         else:
-            _joint(panel, columns[column], columns[row], [limits[column], limits[row]])
+            _joint(panel, columns[column], columns[row], [spans[column], spans[row]])
+            panel.set_ylim(limits[row])
             if truths[row] is not None:
                 panel.axhline(truths[row], color=TRUTH, lw=1)
         if truths[column] is not None:
@@ -75,11 +77,11 @@ def trace(record: Record) -> Figure:
             panel.axhline(figures["truth"], color=TRUTH, lw=1.2, ls="--", label="truth")
         rhat = "" if figures["rhat"] is None else f", R-hat {figures['rhat']:.3f}"
         panel.set_title(name, loc="left", size=10, pad=3, **PLAIN)
-        panel.set_title(f"ESS {figures['ess']:.0f}{rhat}", loc="right", size=8, pad=3)
+        panel.set_title(f"ESS {int(figures['ess'])}{rhat}", loc="right", size=8, pad=3)
         panel.ticklabel_format(axis="y", useOffset=False)
         panel.margins(x=0)
     figure.supxlabel("step after warm-up", size=10)
-    shared_legend(figure, columns=4 if count <= 4 else 7)
+    shared_legend(figure, columns=3 if count <= 4 else 7)
     return figure
 
 
@@ -120,7 +122,6 @@ def _joint(panel: Axes, x: Array, y: Array, limits: list[tuple[float, float]]) -
             contourf_kwargs={"colors": [(0, 0, 0, 0), *CONTOURS.values()]},
             contour_kwargs={"linewidths": 0.7},
         )
-    panel.set_ylim(limits[1])
 
 
 def _label(panel: Axes, below: str | None, left: str | None, diagonal: bool) -> None:

@@ -81,7 +81,8 @@ def _population_panel(panel: Axes, record: Record, name: str) -> None:
     if thin > 0 and peak > SPIKE * thin:
         panel.set(yscale="log", ylim=(thin / 20, 2 * peak))
     else:
-        panel.set_ylim(0, 1.15 * peak)
+        # The band of a population whose width may be zero has no useful top.
+        panel.set_ylim(0, 1.15 * np.clip(high.max() if curve else 0, peak, 2.5 * peak))
     panel.set(xscale="log" if logarithmic else "linear", xlim=back(edges[[0, -1]]))
     panel.set_xlabel(name, **PLAIN)
     panel.set_ylabel("density per dex" if logarithmic else "density")

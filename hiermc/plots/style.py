@@ -20,7 +20,7 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 def new_figure(record: Record, width: float, height: float, laid_out: bool = True) -> Figure:
     """An empty figure of this size in inches, stamped if the run has not converged."""
     record.require_draws()
-    figure = Figure((width, height), layout="constrained" if laid_out else "none")
+    figure = Figure((width, height), layout="constrained" if laid_out else None)
     if not record.summary["converged"]:
         size, angle = 5.5 * math.hypot(width, height), math.degrees(math.atan2(height, width))
         look: dict[str, Any] = {"ha": "center", "va": "center", "color": "red", "alpha": 0.3, "weight": "bold"}

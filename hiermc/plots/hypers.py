@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox, TransformedBbox
 
 from hiermc.arrays import Array
 from hiermc.chain.digits import figure_text
@@ -122,6 +123,8 @@ def _joint(panel: Axes, x: Array, y: Array, limits: list[tuple[float, float]]) -
             contourf_kwargs={"colors": [(0, 0, 0, 0), *CONTOURS.values()]},
             contour_kwargs={"linewidths": 0.7},
         )
+        for contours in panel.collections:  # hist2d pads its bins, which would carry them across a prior's edge.
+            contours.set_clip_box(TransformedBbox(Bbox(np.transpose(limits)), panel.transData))
 
 
 def _label(panel: Axes, below: str | None, left: str | None, diagonal: bool) -> None:

@@ -1,1 +1,32 @@
-"""Fast, exact hierarchical Bayesian inference for astronomical populations."""
+"""Fast, exact hierarchical Bayesian inference for astronomical populations.
+
+Names are imported on first use, so that a command pays only for the layers that it needs.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_MODULES = {
+    "runner": "run",
+    "chain": "load Result",
+    "errors": "InputError",
+    "model": "Model Simulation",
+    "readers": "read_catalogue",
+    "likelihoods": "Gaussian Measured",
+    "populations": "Uniform LogUniform Normal HalfNormal LogNormal StudentT HalfCauchy Exponential Gamma Beta "
+    "PowerLaw MultivariateNormal Mixture Dirichlet Galaxy ChirpMass",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("hiermc")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hiermc' has no attribute '{name}'")
+    return getattr(import_module(f"hiermc.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

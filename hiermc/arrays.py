@@ -1,11 +1,14 @@
-"""Array types and the log-space sums that every layer shares."""
+"""Array types, and the few array operations that every layer shares."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+P = ParamSpec("P")
+T = TypeVar("T")
 Array = NDArray[Any]
 Values = Mapping[str, Array]
 """Arrays by name that broadcast together: hyper-parameters (walker, 1, 1), source parameters
@@ -24,3 +27,35 @@ def log_sum_exp(log_terms: Array, axis: int) -> Array:
     terms, peak = scaled_exp(log_terms, axis)
     with np.errstate(divide="ignore"):
         return np.log(terms.sum(axis)) + peak.squeeze(axis)
+
+
+def lower_times(matrix: Array, rows: Sequence[Array] | Array) -> list[Array]:
+    """Each source's lower-triangular matrix, (row, column, source), times its vectors, given row by row."""
+    matrix = matrix.astype(rows[0].dtype, copy=False)
+    products = []
+    for i in range(len(rows)):
+        total = matrix[i, i] * rows[i]
+        for j in range(i):
+            total += matrix[i, j] * rows[j]
+        products.append(total)
+    return products
+
+
+def by_source(matrices: Array) -> Array:
+    """Move the source axis from first, where linear algebra wants it, to last, where the sampler does."""
+    return np.ascontiguousarray(np.moveaxis(matrices, 0, -1))
+
+
+def log_normal(score: Array) -> Array:
+    """ln of the standard normal density."""
+    return -0.5 * score * score - 0.5 * math.log(2 * math.pi)
+
+
+def stream(seed: int, *purpose: int) -> np.random.Generator:
+    """The random numbers of one purpose. Streams are independent, so there is no random state to save."""
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=purpose)))
+
+
+def numerical(function: Callable[P, T]) -> Callable[P, T]:
+    """Silence NumPy's warnings in code for which infinities and points outside a support are routine."""
+    return np.errstate(all="ignore")(function)

@@ -41,6 +41,7 @@ class Catalogue:
             if len(cells) != len(self):
                 lengths = f"'{self.names[0]}' has {len(self)} values and '{name}' has {len(cells)}"
                 raise InputError(f"{origin} has columns of unequal length: {lengths}.")
+        self.rows: range | Array = range(len(self))
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -96,6 +97,7 @@ class Catalogue:
 
     def place(self, row: int) -> str:
         """Where a user finds the source of this index."""
+        row = self.rows[row]
         return f"{self.origin}, row {row + 1}" + (f" (line {self.lines[row]})" if len(self.lines) else "")
 
     def renamed(self, columns: Mapping[str, str]) -> "Catalogue":
@@ -112,6 +114,13 @@ class Catalogue:
         renamed.columns = {name: self.columns[source] for name, source in sources.items()}
         renamed.headings = {name: self.headings[source] for name, source in sources.items()}
         return renamed
+
+    def take(self, rows: Array) -> "Catalogue":
+        """These rows only. Messages still name each one's place in the whole."""
+        part = copy(self)
+        part.columns = {name: np.asanyarray(cells)[rows] for name, cells in self.columns.items()}
+        part.rows = np.asarray(self.rows)[rows]
+        return part
 
     def _column(self, name: str) -> str:
         column = self.find(name)

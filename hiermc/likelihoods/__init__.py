@@ -1,0 +1,6 @@
+"""Measurement models: how the data of each source depend on its parameters."""
+
+from hiermc.likelihoods.base import Likelihood, Observations
+from hiermc.likelihoods.gaussian import Gaussian, Measured
+
+__all__ = ["Gaussian", "Likelihood", "Measured", "Observations"]

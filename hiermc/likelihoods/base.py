@@ -1,0 +1,121 @@
+"""The contract of a likelihood.
+
+A source is held as *residuals*: a few numbers of order one that say how far it lies from its measurement. They
+keep their precision whatever the unit or offset, and they follow a noise level that is a hyper-parameter.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hiermc.arrays import Array, Values
+from hiermc.catalogue import Catalogue
+from hiermc.errors import Key
+from hiermc.likelihoods.coordinates import COORDINATES
+from hiermc.slots import Slot
+
+Index = Array | slice
+Rows = Sequence[Array] | Array
+"""One array for each residual, (walker, point, source)."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One measured parameter x of every source: y(x) = centre + gain · (error · residual - offset)."""
+
+    coordinate: str
+    centre: Array
+    gain: Array
+    error: Slot
+    offset: Slot
+    columns: dict[str, Array]
+
+    def take(self, index: Index) -> Self:
+        columns = {name: column[index] for name, column in self.columns.items()}
+        return replace(self, centre=self.centre[index], gain=self.gain[index], columns=columns)
+
+    def line(self, hypers: Values) -> tuple[Array, Array]:
+        """y at residual 0, and dy per unit of residual. That is 0 for an exactly known value."""
+        values = {**self.columns, **hypers}
+        return self.centre - self.gain * self.offset(values), self.gain * self.error(values)
+
+    def parameter(self, residual: Array, hypers: Values) -> tuple[Array, Array]:
+        """x and ln |dx/dy|."""
+        origin, step = (part.astype(residual.dtype, copy=False) for part in self.line(hypers))
+        coordinate = COORDINATES[self.coordinate]
+        x = coordinate.parameter(origin + step * residual)
+        return x, np.log(np.abs(coordinate.slope(x)))
+
+    def residual(self, x: Array, hypers: Values) -> Array:
+        origin, step = self.line(hypers)
+        return (COORDINATES[self.coordinate].measure(x) - origin) / step
+
+    def interval(self, low: Array, high: Array, hypers: Values) -> tuple[Array, Array]:
+        """An interval of residuals that holds every x from `low` to `high`."""
+        ends = self.residual(low, hypers), self.residual(high, hypers)
+        lower, upper = np.minimum(*ends), np.maximum(*ends)
+        # y(x) is not monotonic across x = 0, and an exact value has no residual to limit.
+        known = (lower < upper) & ((low >= 0) | (self.coordinate == "linear")) & (self.line(hypers)[1] != 0)
+        return np.where(known, lower, -np.inf), np.where(known, upper, np.inf)
+
+
+class Observations(ABC):
+    """The data of a catalogue, as a supply of weighted points for all its sources at once."""
+
+    parameters: tuple[str, ...]
+    spread: Array
+    """Roughly the Cholesky factor of the residuals' covariance under the likelihood, (row, column, source)."""
+    needs: frozenset[str]
+    """The hyper-parameters that the likelihood depends on."""
+    axes: Mapping[str, Axis]
+    """The parameters that each have a residual to themselves, in the residuals' order. It is all of them or none."""
+    notes: Sequence[str] = ()
+    """What a user should know of how the data were read."""
+
+    def __len__(self) -> int:
+        return self.spread.shape[-1]
+
+    @abstractmethod
+    def take(self, index: Index) -> Self:
+        """These sources only."""
+
+    @abstractmethod
+    def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
+        """The source parameters x at these residuals, and the weight ln(L · |dx/d residuals|)."""
+
+    @abstractmethod
+    def content(self) -> Iterator[Array]:
+        """Every number that the likelihood rests on, to tell whether the data have changed."""
+
+    def log_residual_density(self, residuals: Rows) -> Array:
+        """The weight without the axes' ln |dx/dy|. Only likelihoods with axes have it."""
+        raise NotImplementedError
+
+
+class Likelihood(ABC):
+    """A measurement model. Keys in its errors are relative to the job's `sources`."""
+
+    parameters: tuple[str, ...]
+    """The source parameters that need a population."""
+
+    @abstractmethod
+    def slots(self) -> Iterator[tuple[Key, Slot]]: ...
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Its settings as text, to tell whether they have changed."""
+
+    @abstractmethod
+    def observe(
+        self, catalogue: Catalogue, hypers: Mapping[str, tuple[float, float]], true: Values | None = None
+    ) -> Observations:
+        """Check and read a catalogue, given each hyper-parameter's range, and the true values if it was simulated."""
+
+    @abstractmethod
+    def simulate(
+        self, true: Values, hypers: Values, like: Catalogue | None, noise: np.random.Generator | None
+    ) -> dict[str, Array]:
+        """The columns of a catalogue that measures these sources, with errors from the rows of `like`."""

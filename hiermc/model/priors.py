@@ -1,0 +1,151 @@
+"""The priors, and the coordinates that they give the hyper-parameters.
+
+The sampler moves *scores*: numbers that are standard normal under the priors, so that no proposal leaves a prior's
+support and every scale is of order one.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from hiermc.arrays import Array, log_normal, stream
+from hiermc.errors import InputError, suggest, under
+from hiermc.populations import Dirichlet, Distribution, MultivariateNormal, Product, Uniform, Univariate
+from hiermc.slots import Computed, Name, Number, Slot, slot
+
+PriorLike = Distribution | Sequence[float | str] | float
+
+
+@dataclass(frozen=True)
+class _Rescaled:
+    """A prior with no quantile function, such as a mixture. Its scores are its values, centred and scaled."""
+
+    distribution: Distribution
+    centre: dict[str, float]
+    scale: dict[str, float]
+
+
+class Priors:
+    """One prior for each hyper-parameter: a distribution, [low, high] for a uniform one, or a number that fixes it."""
+
+    def __init__(self, priors: Mapping[str, PriorLike]) -> None:
+        self.fixed: dict[str, Array] = {}
+        self.derived: dict[str, Slot] = {}
+        self.written: dict[str, Distribution] = {}
+        names: list[str] = []
+        for key, prior in priors.items():
+            with under("priors", key):
+                names += self._add(key, prior)
+        self.names = tuple(names)
+        """The hyper-parameters that results report, in the user's order."""
+        self.joint = self._joined()
+        self.ranges = self._ranges()
+        self._steps = self._coordinates()
+        self.size = len(self.joint.of)
+
+    def values(self, scores: Array) -> tuple[dict[str, Array], Array]:
+        """Every hyper-parameter at these scores, (..., size), and the scores' log density."""
+        values, log_density = dict(self.fixed), np.zeros(scores.shape[:-1])
+        columns = iter(np.moveaxis(scores, -1, 0))
+        for step in self._steps:
+            if isinstance(step, Univariate):
+                score = next(columns)
+                value = values[step.of[0]] = step.from_score(score, values)
+                log_density += np.where(np.isfinite(value), log_normal(score), -np.inf)
+            else:
+                values |= {name: step.centre[name] + step.scale[name] * next(columns) for name in step.scale}
+                log_density += step.distribution.log_density(values) + np.log(list(step.scale.values())).sum()
+        return values | {name: derived(values) for name, derived in self.derived.items()}, log_density
+
+    def table(self, scores: Array) -> Array:
+        """The reported hyper-parameters, (..., name)."""
+        values = self.values(scores)[0]
+        return np.stack([np.broadcast_to(values[name], scores.shape[:-1]) for name in self.names], -1)
+
+    def draw_scores(self, count: int, rng: np.random.Generator) -> Array:
+        """A Latin hypercube of prior draws, (count, size)."""
+        strata = rng.permuted(np.tile(np.arange(count), (self.size, 1)), axis=1)
+        columns = iter(ndtri((strata + rng.random(strata.shape)) / count))
+        values, scores = dict(self.fixed), []
+        for step in self._steps:
+            if isinstance(step, Univariate):
+                scores.append(next(columns))
+                values[step.of[0]] = step.from_score(scores[-1], values)
+            else:
+                values |= step.distribution.draw(values, (count,), rng)
+                scores += [(values[name] - step.centre[name]) / step.scale[name] for name in step.scale]
+        return np.stack(scores, -1)
+
+    def _add(self, key: str, prior: PriorLike) -> list[str]:
+        if isinstance(prior, Sequence) and not isinstance(prior, str):
+            if len(prior) != 2:
+                raise InputError(f"a uniform prior is [low, high], not a list of {len(prior)}.")
+            prior = Uniform(min=prior[0], max=prior[1])
+        if not isinstance(prior, Distribution):
+            if not isinstance(given := slot(prior), Number) or not np.isfinite(given.value):
+                raise InputError(f"expected [low, high], a distribution or a finite number, not {prior!r}.")
+            self.fixed[key] = given({})
+            return []
+        if isinstance(prior, Dirichlet) and not prior.of:
+            *shares, rest = (f"{key}[{i}]" for i in range(prior.size))
+            self.written[key] = prior.named(*shares)
+            self.derived[rest] = Computed(_rest, [Name(share) for share in shares])
+            return [*shares, rest]
+        if isinstance(prior, MultivariateNormal) and not prior.of:
+            prior = prior.named(*(f"{key}[{i}]" for i in range(prior.size)))
+        self.written[key] = prior if prior.of else prior.named(key)
+        return list(self.written[key].of)
+
+    def _joined(self) -> Product:
+        if not self.written:
+            raise InputError("no hyper-parameter is free, so there is nothing to sample.", ("priors",))
+        known = [*self.names, *self.fixed]
+        for key, prior in self.written.items():
+            for place, given in prior.slots():
+                for name in given.names - (set(known) - set(self.derived)):
+                    raise InputError(f"'{name}' has no prior.{suggest(name, known)}", ("priors", key, *place))
+            if twice := set(prior.of) & set(self.fixed):
+                raise InputError(f"'{twice.pop()}' is also fixed.", ("priors", key))
+        try:
+            return Product(list(self.written.values()))
+        except InputError as error:
+            keys = list(self.written)
+            raise InputError(error.cause, ("priors", *(keys[int(index)] for index in error.key[:1]))) from None
+
+    def _ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and greatest value of every hyper-parameter."""
+        ranges = {name: (float(value), float(value)) for name, value in self.fixed.items()}
+        for part in self.joint.parts:
+            # An edge that is another hyper-parameter reaches as far as that one does.
+            ends = ({name: np.asarray(limits[side]) for name, limits in ranges.items()} for side in (0, 1))
+            corners = [part.bounds(values) for values in (self.fixed, *ends)]
+            for name in part.of:
+                (low, high), at_least, at_most = (corner[name] for corner in corners)
+                low = np.fmax(low, np.minimum(at_least[0], at_most[0]))
+                ranges[name] = float(low), float(np.fmin(high, np.maximum(at_least[1], at_most[1])))
+        for key, prior in self.written.items():
+            with under("priors", key):
+                prior.check(ranges)
+        return ranges | dict.fromkeys(self.derived, (0.0, 1.0))
+
+    def _coordinates(self) -> list[Univariate | _Rescaled]:
+        steps: list[Univariate | _Rescaled] = []
+        values, rng = dict(self.fixed), stream(0)
+        for part in self.joint.parts:
+            values |= part.draw(values, (256,), rng)
+            branch, *others = part.branches()
+            univariate = [factor for factor in branch.factors if isinstance(factor, Univariate)]
+            if not others and len(univariate) == len(branch.factors):
+                steps += univariate
+            else:
+                low, centre, high = (
+                    {name: np.nanquantile(values[name], q) for name in part.of} for q in (0.16, 0.5, 0.84)
+                )
+                steps.append(_Rescaled(part, centre, {name: (high[name] - low[name]) / 2 for name in part.of}))
+        return steps
+
+
+def _rest(*shares: Array) -> Array:
+    return np.asarray(1 - sum(shares))

@@ -1,0 +1,118 @@
+"""A run's chain file: whether it may be written, what it is resumed from, and when it is saved."""
+
+import hashlib
+import os
+import tempfile
+import time
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from hiermc.chain import Result, read, write
+from hiermc.diagnostics import Mixing
+from hiermc.errors import InputError
+from hiermc.job import Job
+from hiermc.populations import Distribution
+from hiermc.runner.record import make_record
+from hiermc.sampler.schedule import Course
+
+
+class Checkpoints:
+    def __init__(self, job: Job, started: float) -> None:
+        self.job, self.started, self.saved = job, started, time.perf_counter()
+        self.fingerprint = fingerprint(job)
+        self.seen: tuple[int, int] | None = None
+
+    def open(self, resume: bool, overwrite: bool) -> Course | None:
+        """Check that the run may write its output, before it spends any time. Returns the course to resume, if any."""
+        path = self.job.output
+        if resume and overwrite:
+            raise InputError("--resume keeps the chain and --overwrite replaces it. Give only one of them.")
+        if path is None:
+            if resume:
+                raise InputError("there is no chain file to resume. Give an output.")
+            return None
+        _check_writable(path)
+        self.seen = _identity(path)
+        if overwrite or not self.seen:
+            return None
+        if not resume:
+            raise InputError(f"{path} exists. Continue it with --resume, replace it with --overwrite, or set --output.")
+        record = read(path)
+        if changed := [part for part, value in self.fingerprint.items() if record.fingerprint.get(part) != value]:
+            raise InputError(
+                f"{path} cannot be resumed, because these differ from its run: {', '.join(changed)}. "
+                "Undo the change, or start afresh with --overwrite or another --output."
+            )
+        self.started -= record.summary["seconds"]
+        return rebuilt(Course, record.state)
+
+    def due(self) -> bool:
+        waited = time.perf_counter() - self.saved
+        return self.job.output is not None and waited > self.job.settings.checkpoint_seconds
+
+    def save(self, course: Course, unfinished: str = "", mixing: Mixing | None = None) -> Result:
+        """`unfinished` says why the run has not reached its end."""
+        path = self.job.output
+        record = make_record(self.job, course, self.fingerprint, plain(course), self.started, unfinished, mixing)
+        if path is not None:
+            # File systems without locks are common on clusters, so a rival run is known by the file that it wrote.
+            if _identity(path) not in (self.seen, None):
+                write(record, aside := path.with_stem(f"{path.stem}-{os.urandom(3).hex()}"))
+                raise InputError(
+                    f"another run is writing {path}. This one has stopped, and saved its chain as {aside}."
+                )
+            write(record, path)
+            self.seen = _identity(path)
+        self.saved = time.perf_counter()
+        return Result(record, path)
+
+
+def fingerprint(job: Job) -> dict[str, str]:
+    """What a resumed run must share with its chain. The stopping rules and the truth may change."""
+    model, data = job.model, hashlib.sha256()
+    for array in (*model.observations.content(), *model.columns.values()):
+        data.update(np.ascontiguousarray(array, float).tobytes())
+    priors = {name: _describe(prior) for name, prior in model.priors.written.items()}
+    return {
+        "the data": data.hexdigest(),
+        "the likelihood": model.likelihood.describe(),
+        "the population": _describe(model.population),
+        "the priors": repr((priors, sorted((name, float(value)) for name, value in model.priors.fixed.items()))),
+        **{f"sampler.{key}": str(getattr(job.settings, key)) for key in ("seed", "ensembles", "method")},
+    }
+
+
+def plain(value: Any) -> Any:
+    """Nested dataclasses as dicts. Unlike dataclasses.asdict, it copies no array."""
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    return [plain(item) for item in value] if isinstance(value, list) else value
+
+
+def rebuilt(kind: Any, value: Any) -> Any:
+    """The inverse of `plain`. Only the classes that `kind` names are built, whatever a file holds."""
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{name: rebuilt(hint, value[name]) for name, hint in get_type_hints(kind).items()})
+    return [rebuilt(get_args(kind)[0], item) for item in value] if get_origin(kind) is list else value
+
+
+def _describe(distribution: Distribution) -> str:
+    factors = [[(type(factor).__name__, factor.of) for factor in branch.factors] for branch in distribution.branches()]
+    return repr((factors, sorted(map(repr, distribution.slots()))))
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _check_writable(path: Path) -> None:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. The output is a file, such as {path / 'chain.h5'}.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

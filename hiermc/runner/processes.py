@@ -1,0 +1,48 @@
+"""Worker processes that need no `__main__` guard, leave signals to their parent, and never outlive it."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any
+
+from hiermc.errors import InputError
+from hiermc.runner.interrupts import STOP_SIGNALS
+
+if TYPE_CHECKING:
+    from loky import ProcessPoolExecutor
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def worker_count(asked: int | None) -> int:
+    """By default, the cores that this process was given."""
+    if asked is None:
+        from loky import cpu_count
+
+        return int(cpu_count())
+    if asked < 1:
+        raise InputError(f"workers must be at least 1, not {asked}.")
+    return asked
+
+
+def start(count: int, first: Callable[..., Any], *arguments: Any) -> "tuple[ProcessPoolExecutor, Future[Any]]":
+    """Start `count` processes, and hand one of them its first task."""
+    from loky import ProcessPoolExecutor
+
+    executor = ProcessPoolExecutor(count, initializer=_settle, initargs=(os.getpid(),), env=ONE_THREAD)
+    return executor, executor.submit(first, *arguments)
+
+
+def _settle(parent: int) -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_follow_parent, args=(parent,), daemon=True).start()
+
+
+def _follow_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)

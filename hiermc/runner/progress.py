@@ -1,0 +1,49 @@
+"""The progress bar, on standard error."""
+
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from hiermc.diagnostics import Mixing
+from hiermc.sampler.schedule import Course
+
+LOG_EVERY = 30
+"""Seconds between lines when standard error is a file, which cannot show a bar."""
+
+
+class Display:
+    def __init__(self, target_ess: int, shown: bool) -> None:
+        self.target_ess, self.shown = target_ess, shown
+        console = Console(stderr=True)
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        self.bar = Progress(*columns, console=console, transient=True, disable=not (shown and console.is_terminal))
+        self.task = self.bar.add_task("Looking for modes", total=None)
+        self.measured: tuple[Mixing | None, int] = (None, 0)
+        self.logged = time.perf_counter() - LOG_EVERY + 2
+
+    def __enter__(self) -> Self:
+        self.bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self.bar.disable:
+            self.bar.stop()
+
+    def show(self, course: Course, mixing: Mixing | None, step_seconds: float) -> None:
+        """`mixing` is from the last review, and is carried forward in proportion to the steps since."""
+        if mixing is not self.measured[0]:
+            self.measured = (mixing, course.steps - course.traces[-1].shape[2])
+        steps, reviewed = course.steps, self.measured[1]
+        if course.warm and mixing and reviewed:
+            total = max(course.review_at, reviewed * mixing.growth(self.target_ess))
+            ess = min(mixing.bulk.min(), mixing.tail.min()) * steps / reviewed
+            text = f"Sampling: ESS {ess:.0f} of {self.target_ess}, about {(total - steps) * step_seconds:.0f} s left"
+        else:
+            total = course.review_at
+            text = "Sampling: measuring the ESS" if course.warm else f"Warm-up, window {course.windows + 1}"
+        self.bar.update(self.task, description=text, completed=steps, total=total)
+        if self.shown and self.bar.disable and time.perf_counter() > self.logged + LOG_EVERY:
+            self.bar.console.print(text, markup=False, highlight=False)
+            self.logged = time.perf_counter()

@@ -1,0 +1,84 @@
+"""From the state of a run to what its chain file holds."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from hiermc.arrays import Array, numerical
+from hiermc.chain import Measurement, Record, SourcePosteriors
+from hiermc.chain.curves import tabulate
+from hiermc.diagnostics import Mixing, summarise
+from hiermc.job import Job
+from hiermc.model import Model
+from hiermc.sampler.schedule import Course
+
+
+@numerical
+def make_record(
+    job: Job,
+    course: Course,
+    fingerprint: dict[str, str],
+    state: dict[str, Any],
+    started: float,
+    unfinished: str,
+    mixing: Mixing | None,
+) -> Record:
+    model, priors, trace = job.model, job.model.priors, course.trace
+    draws = priors.table(trace[..., :-1])
+    hypers = priors.fixed | dict(zip(priors.names, draws.reshape(-1, draws.shape[3]).T, strict=True))
+    sources = _source_posteriors(model, course)
+    measurements = _measurements(model, {name: np.median(values, keepdims=False) for name, values in hypers.items()})
+    curves = tabulate(model.population, hypers, model.columns, job.settings.seed)
+    summary = summarise(
+        priors.names,
+        draws,
+        target_ess=job.settings.ess,
+        seconds=time.perf_counter() - started,
+        sources=len(model),
+        truth=model.truth,
+        bounds=priors.ranges,
+        problems=_problems(model, course, unfinished),
+        notes=model.observations.notes,
+        mixing=mixing,
+    )
+    moves = np.diff(trace[..., 0], axis=2).astype(bool).sum(2)
+    return Record(
+        priors.names, draws, trace[..., -1], moves, summary, job.text, job.settings.seed, fingerprint,
+        sources, measurements, curves, state,
+    )  # fmt: skip
+
+
+def _problems(model: Model, course: Course, unfinished: str) -> list[str]:
+    problems = [unfinished] if unfinished else []
+    if not course.warm:
+        problems.append("Warm-up has not ended, so these draws are only a first impression.")
+    elif len(stuck := course.stuck()):
+        problems.append(
+            f"{len(stuck)} of the sources have hardly moved yet, the first at {model.catalogue.place(int(stuck[0]))}. "
+            "If a longer run does not free them, check whether they are outliers that the population cannot explain."
+        )
+    return problems
+
+
+def _source_posteriors(model: Model, course: Course) -> SourcePosteriors:
+    tallies = [ensemble.tally for ensemble in course.ensembles]
+    count = sum(tally.count for tally in tallies)
+    mean = np.mean([tally.mean for tally in tallies], 0)
+    sd = np.sqrt(sum(tally.squares + tally.count * (tally.mean - mean) ** 2 for tally in tallies) / count)
+    draws = np.concatenate([tally.draws for tally in tallies]).swapaxes(0, 1)
+    membership: dict[str, Array] = {}
+    for branch, share in zip(model.branches, np.sum([tally.shares for tally in tallies], 0) / count, strict=True):
+        for label in branch.components:
+            membership[label] = membership.get(label, 0) + share
+    sweeps = course.trace[..., 0].size * course.thin
+    turnover = np.minimum(np.sum([ensemble.counts.turnover for ensemble in course.ensembles], 0) / sweeps, 1)
+    mean_of, sd_of, draws_of = (
+        dict(zip(model.observations.parameters, rows, strict=True)) for rows in (mean, sd, draws)
+    )
+    return SourcePosteriors(mean_of, sd_of, draws_of, membership, turnover)
+
+
+def _measurements(model: Model, hypers: dict[str, Array]) -> dict[str, Measurement]:
+    lines = {name: (axis.coordinate, *axis.line(hypers)) for name, axis in model.observations.axes.items()}
+    return {name: Measurement(value, np.abs(step), coordinate) for name, (coordinate, value, step) in lines.items()}

@@ -1,0 +1,78 @@
+"""Share the ensembles between this process and others. Where an ensemble runs has no effect on its draws."""
+
+import time
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+
+from hiermc.arrays import Array
+from hiermc.model import Model
+from hiermc.runner.processes import start, worker_count
+from hiermc.sampler.ensemble import Ensemble, Stretch, advance
+from hiermc.sampler.move import Tuning
+from hiermc.sampler.schedule import Course, build_move
+from hiermc.settings import Settings
+
+LARGE_CATALOGUE = 3000
+"""With this many residuals, other processes start at once. A smaller job may be over before they could."""
+PATIENCE = 0.5
+"""Seconds after which they start for any job."""
+
+_job: list[Any] = []
+"""In a worker process: the model and settings, which are sent once."""
+
+
+class Workers:
+    def __init__(self, model: Model, settings: Settings, count: int | None) -> None:
+        self.model, self.settings = model, settings
+        self.count = min(worker_count(count), settings.ensembles)
+        self.others: list[tuple[Any, Future[None]]] = []
+        self.start_at = time.perf_counter() + PATIENCE * (model.observations.spread[0].size < LARGE_CATALOGUE)
+
+    def __enter__(self) -> Self:
+        self._start_if_due()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for executor, _ready in self.others:
+            executor.shutdown(kill_workers=True)
+
+    def advance(self, course: Course, stretch: Stretch) -> None:
+        """Step every ensemble. This process takes a share, and also that of any other that is not up or has died."""
+        self._start_if_due()
+        executors = [executor for executor, ready in self.others if ready.done() and not ready.exception()]
+        shares = [course.ensembles[first :: len(executors) + 1] for first in range(len(executors) + 1)]
+        futures, done = {}, {}
+        for first, executor in enumerate(executors, 1):
+            with suppress(BrokenExecutor):
+                futures[first] = executor.submit(_advance_there, course.tuning, shares[first], stretch)
+        for first, share in enumerate(shares):
+            with suppress(BrokenExecutor):
+                if first in futures:
+                    done[first] = futures[first].result()
+            if first not in done:
+                done[first] = _advance(self.model, self.settings, course.tuning, share, stretch)
+        ordered = [done[number % len(shares)][number // len(shares)] for number in range(len(course.ensembles))]
+        course.ensembles = [ensemble for ensemble, _ in ordered]
+        course.traces.append(np.stack([trace for _, trace in ordered]))
+
+    def _start_if_due(self) -> None:
+        if not self.others and time.perf_counter() >= self.start_at:
+            self.others = [start(1, _receive, self.model, self.settings) for _ in range(self.count - 1)]
+
+
+def _advance(
+    model: Model, settings: Settings, tuning: Tuning, ensembles: list[Ensemble], stretch: Stretch
+) -> list[tuple[Ensemble, Array]]:
+    move = build_move(model, settings, tuning, len(ensembles[0].scores))
+    return [advance(model, move, ensemble, stretch) for ensemble in ensembles]
+
+
+def _receive(model: Model, settings: Settings) -> None:
+    _job[:] = model, settings
+
+
+def _advance_there(tuning: Tuning, ensembles: list[Ensemble], stretch: Stretch) -> list[tuple[Ensemble, Array]]:
+    return _advance(_job[0], _job[1], tuning, ensembles, stretch)

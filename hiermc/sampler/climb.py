@@ -1,0 +1,95 @@
+"""A quasi-Newton climb from many starts at once, without gradients and at any scale."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hiermc.arrays import Array
+
+Terms = Callable[[Array], Array]
+"""From scores, (start, score), to the terms of ln posterior, (start, 1 + source): the prior's, then the sources'."""
+
+MAX_STEPS = 80
+STRIDES = np.array([1 / 16, 1 / 4, 1, 2.5, 8])
+IMPOSSIBLE_SOURCE = -1e6
+"""What a source of zero probability costs, so that a climb prefers fewer of them."""
+
+
+@dataclass(frozen=True)
+class Peaks:
+    scores: Array
+    heights: Array
+    bases: Array
+    """Columns that each reach one posterior sd, (peak, score, direction)."""
+
+    def take(self, index: Array | list[int]) -> "Peaks":
+        return Peaks(self.scores[index], self.heights[index], self.bases[index])
+
+    @classmethod
+    def join(cls, several: "list[Peaks]") -> "Peaks":
+        return cls(*(np.concatenate(parts) for parts in zip(*(vars(peaks).values() for peaks in several), strict=True)))
+
+    @property
+    def log_masses(self) -> Array:
+        return self.heights + np.linalg.slogdet(self.bases)[1]
+
+
+def height(terms: Array) -> Array:
+    possible = terms > -np.inf
+    total = np.where(possible, terms, IMPOSSIBLE_SOURCE).sum(-1)
+    return np.where(possible[..., 0] & possible[..., 1:].any(-1), total, -np.inf)
+
+
+def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
+    """Climb until a step gains less than `tolerance` in ln posterior and the bases fit the peak."""
+    scores, bases, size = scores.copy(), bases.copy(), scores.shape[1]
+    heights, climbing = height(terms(scores)), np.arange(len(scores))
+    for _ in range(MAX_STEPS):
+        here, basis = scores[climbing], bases[climbing]
+        probes = here[:, None] + np.concatenate([basis.mT, -basis.mT], 1)
+        probed = terms(probes.reshape(-1, size)).reshape(len(here), 2 * size, -1)
+        step, stretch = _newton(probed, heights[climbing], basis)
+        strides = here[:, None] + STRIDES[:, None] * (basis @ step[..., None]).mT
+        tried = np.concatenate([height(terms(strides.reshape(-1, size))).reshape(len(here), -1), height(probed)], 1)
+        best, gain = tried.argmax(1), tried.max(1) - heights[climbing]
+        higher = gain > 0
+        scores[climbing[higher]] = np.concatenate([strides, probes], 1)[higher, best[higher]]
+        heights[climbing[higher]] = tried.max(1)[higher]
+        bases[climbing] = basis @ stretch
+        misfit = np.abs(np.log(np.linalg.norm(stretch, axis=1))).max(1)
+        climbing = climbing[(gain > tolerance) | (misfit > 0.5)]
+        if not len(climbing):
+            break
+    return Peaks(scores, heights, bases)
+
+
+def _newton(probed: Array, centre: Array, basis: Array) -> tuple[Array, Array]:
+    """A Newton step in units of the basis, and the matrix that takes the basis to the peak's principal axes.
+
+    Second differences give the curvature along each direction. The scatter of the sources' slopes gives only the
+    correlations between directions, since one gross outlier would swamp it.
+    """
+    size = basis.shape[1]
+    rises = height(probed) - centre[:, None]
+    # Beside a wall, the slope on the open side sets the scale.
+    walled = rises < IMPOSSIBLE_SOURCE / 2 - 1e3 * np.abs(np.roll(rises, size, 1))
+    up, down = np.split(np.where(walled, -np.inf, rises), 2, 1)
+    open_side, is_open = np.maximum(up, down), np.isfinite(up + down)
+    slope = np.where(is_open, (up - down) / 2, 0)
+    curvature = np.where(is_open, np.abs(up + down), np.where(open_side > 0, 1, np.minimum(open_side**2, 16)))
+    # Far from a peak the probes must stay long enough for their differences to rise above rounding.
+    unit = np.maximum(1, 1e-9 * np.abs(centre))[:, None]
+    curvature = np.nan_to_num(np.maximum(curvature, unit / 16), nan=1, posinf=1)
+
+    slopes = np.nan_to_num((probed[:, :size, 1:] - probed[:, size:, 1:]) / 2, posinf=0, neginf=0)
+    slopes -= slopes.mean(2, keepdims=True)
+    scatter = np.nan_to_num(slopes @ slopes.mT, posinf=0, neginf=0) + basis.mT @ basis
+    spread = np.sqrt(np.diagonal(scatter, axis1=1, axis2=2) + 1e-300)
+    correlation = 0.97 * scatter / spread[:, None] / spread[..., None] + 0.03 * np.eye(size)
+    values, vectors = np.linalg.eigh(correlation)
+    axes = vectors / np.sqrt(curvature)[..., None] / np.sqrt(np.maximum(values, 0.03))[:, None]
+    step = (axes @ (axes.mT @ slope[..., None]))[..., 0]
+    stretch = axes * np.sqrt(unit)[..., None]
+    reach = np.linalg.norm(basis @ stretch, axis=1)  # no posterior is wider than its prior
+    return step, stretch / np.maximum(reach, 1)[:, None]

@@ -1,0 +1,192 @@
+"""The proposal q_i(x | H) of each source, which turns base numbers into weighted points.
+
+Base numbers are logistic with about unit variance. A frozen affine map takes them to *latent* coordinates, each of
+which is one of two things:
+
+- the source's residual, so that the point stays with its measurement as H moves;
+- where `carried`, its normal score under the population, so that the population carries it along.
+
+With nothing carried, no moving edge and a likelihood free of H, points are weighed once for all H.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import log_expit
+
+from hiermc.arrays import Array, Values, log_normal, lower_times
+from hiermc.likelihoods.base import Index, Rows
+from hiermc.model import Model
+from hiermc.populations import Branch, Univariate
+
+BASE_SCALE = 0.6
+"""A logistic of this scale is the closest cover of a unit normal, and its tails are exponential."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The frozen numbers of the proposals in one branch."""
+
+    carried: Array
+    """(coordinate, source)."""
+    mean: Array
+    """(coordinate, source)."""
+    root: Array
+    """Cholesky factors of the covariance, (row, column, source)."""
+
+    def take(self, index: Index) -> Self:
+        return replace(self, carried=self.carried[:, index], mean=self.mean[:, index], root=self.root[..., index])
+
+
+Plan = list[Fit]
+"""A Fit for each branch of the population."""
+
+
+def draw_base(shape: tuple[int, ...], dtype: type, rng: np.random.Generator) -> Array:
+    uniform = rng.random(shape, dtype)
+    uniform += np.finfo(dtype).eps / 4  # never 0 ...
+    np.divide(uniform, 1 - uniform + np.finfo(dtype).eps / 4, out=uniform)  # ... and never a division by 0
+    np.log(uniform, out=uniform)
+    uniform *= BASE_SCALE
+    return uniform
+
+
+def log_base_density(base: Array) -> Array:
+    """Summed over the first axis."""
+    falling = np.abs(base) * (-1 / BASE_SCALE)
+    total = falling.sum(0)
+    np.exp(falling, out=falling)
+    falling += 1
+    return total - 2 * np.log(falling.prod(0)) - len(base) * float(np.log(BASE_SCALE))
+
+
+class Proposal:
+    """q_i in one branch of the population, for all the sources of a model."""
+
+    def __init__(self, model: Model, branch: Branch, fit: Fit) -> None:
+        self.model, self.branch, self.fit = model, branch, fit
+        self.axes = model.observations.axes
+        self.rows = {name: row for row, name in enumerate(self.axes)}
+        self.log_volume = np.log(np.diagonal(fit.root)).sum(1)
+        factors = {self.rows[f.of[0]]: f for f in branch.factors if isinstance(f, Univariate) and self.axes}
+        self.carriers = {row: factor for row, factor in factors.items() if fit.carried[row].any()}
+        self.edges = {
+            row: factor
+            for row, factor in factors.items()
+            if not factor.edge_names.isdisjoint(model.priors.names) and not fit.carried[row].all()
+        }
+        self.follows = bool(self.carriers or self.edges or model.observations.needs - set(model.priors.fixed))
+
+    def weigh(self, base: Array, log_base: Array) -> Callable[[Values], Array]:
+        """ln(L · population / q) at the points of these base numbers, as a function of the hyper-parameters."""
+        dtype, factors = base.dtype, self.branch.factors
+        fixed = self.log_volume.astype(dtype) - log_base
+        if self.follows:
+            return lambda hypers: self._follow(base, hypers)[1] + fixed + self._log_share(hypers)
+        values, log_weight = self.model.locate(self._latent(base, {})[0], self.model.priors.fixed)
+        prepared = [factor.prepare(values) for factor in factors]
+        fixed = sum((part.fixed for part in prepared), fixed + log_weight)
+
+        def log_terms(hypers: Values) -> Array:
+            terms = fixed + prepared[0].varying(hypers)
+            for part in prepared[1:]:
+                terms = terms + part.varying(hypers)
+            return terms + self._log_share(hypers).astype(dtype) if self.branch.components else terms
+
+        return log_terms
+
+    def residuals(self, base: Array, hypers: Values) -> Array:
+        """Where these base numbers put the sources."""
+        rows = self._follow(base, hypers)[0] if self.carriers else self._latent(base, hypers)[0]
+        return np.stack(np.broadcast_arrays(*rows))
+
+    def base(self, residuals: Array, hypers: dict[str, Array]) -> Array:
+        """The inverse of `residuals`."""
+        latent = list(residuals)
+        if self.carriers:
+            values = self.model.locate(residuals, hypers)[0]
+            for row, factor in self.carriers.items():
+                score = factor.to_score(values[factor.of[0]], values)
+                latent[row] = np.where(self.fit.carried[row], score, latent[row])
+        unit, base = np.empty(residuals.shape), np.empty(residuals.shape)
+        for row, centre in self._centres(unit):
+            unit[row] = base[row] = (latent[row] - centre) / self.fit.root[row, row]
+            if row in self.edges:
+                base[row] = _release(unit[row], *self._limits(row, centre, hypers))
+        return base
+
+    def _log_share(self, hypers: Values) -> Array:
+        return self.branch.log_weight({**self.model.columns, **hypers})
+
+    def _centres(self, unit: Array) -> Iterator[tuple[int, Array]]:
+        """Each coordinate's centre given the earlier rows of `unit`, which the caller fills as it goes."""
+        for row, mean in enumerate(self.fit.mean):
+            yield row, sum((self.fit.root[row, earlier] * unit[earlier] for earlier in range(row)), mean)
+
+    def _limits(self, row: int, centre: Array, hypers: Values) -> tuple[Array, Array]:
+        """The population's edges as base numbers."""
+        name = self.edges[row].of[0]
+        low, high = self.axes[name].interval(*self.edges[row].bounds({**self.model.columns, **hypers})[name], hypers)
+        free, scale = self.fit.carried[row], self.fit.root[row, row]
+        return np.where(free, -np.inf, (low - centre) / scale), np.where(free, np.inf, (high - centre) / scale)
+
+    def _latent(self, base: Array, hypers: Values) -> tuple[list[Array], Array | float]:
+        """Latent coordinates, and the change in ln(1/q) from truncating q at the edges that move with H."""
+        log_change: Array | float = 0.0
+        if self.edges:
+            walkers = max(len(value) for value in hypers.values() if value.ndim)
+            unit = np.array(np.broadcast_to(base, (len(base), walkers, base.shape[2], len(self.model))))
+            for row, centre in self._centres(unit):
+                if row in self.edges:
+                    unit[row], log_mass = _confine(base[row], *self._limits(row, centre, hypers))
+                    log_change = log_change + log_mass
+            log_change = log_change + log_base_density(base) - log_base_density(unit)
+            base = unit
+        latent = lower_times(self.fit.root, base)
+        for row, mean in zip(latent, self.fit.mean.astype(base.dtype, copy=False), strict=True):
+            row += mean
+        return latent, log_change
+
+    def _follow(self, base: Array, hypers: Values) -> tuple[Rows, Array]:
+        """Residuals, and ln(L · population) as a density of the latent coordinates, truncation included."""
+        residuals, log_weight = self._latent(base, hypers)
+        if not self.carriers:
+            values, log_likelihood = self.model.locate(residuals, dict(hypers))
+            return residuals, sum((f.log_density(values) for f in self.branch.factors), log_likelihood + log_weight)
+        values = {**self.model.columns, **hypers}
+        for factor in self.branch.factors:
+            log_slope: Array | float = 0.0
+            for name in factor.of:
+                row, axis = self.rows[name], self.axes[name]
+                values[name], slope = axis.parameter(residuals[row], hypers)
+                log_slope = log_slope + slope
+            if row in self.carriers:
+                carried, score = self.fit.carried[row], residuals[row]
+                term = log_normal(score) - np.log(np.abs(axis.line(hypers)[1]))
+                x = self.carriers[row].from_score(score, values)
+                residuals[row] = axis.residual(x, hypers)
+                if not carried.all():
+                    term = np.where(carried, term, factor.log_density(values) + log_slope)
+                    x, residuals[row] = np.where(carried, x, values[name]), np.where(carried, residuals[row], score)
+                values[name] = x
+            else:
+                term = factor.log_density(values) + log_slope
+            log_weight = log_weight + term
+        residuals = list(np.broadcast_arrays(*residuals))
+        # A carried point that the likelihood's coordinate cannot hold, such as x < 0 under a log, has no weight.
+        return residuals, np.fmax(log_weight + self.model.observations.log_residual_density(residuals), -np.inf)
+
+
+def _confine(base: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """Squeeze logistic numbers into (low, high) at the same quantile. Also ln of the mass that is left."""
+    e, a, b = base / BASE_SCALE, low / BASE_SCALE, high / BASE_SCALE
+    below, above = np.logaddexp(log_expit(a), e + log_expit(b)), np.logaddexp(log_expit(-a), e + log_expit(-b))
+    return BASE_SCALE * (below - above), log_expit(b) + log_expit(-a) + np.log(-np.expm1(a - b))
+
+
+def _release(unit: Array, low: Array, high: Array) -> Array:
+    """The inverse of `_confine`."""
+    e, a, b = unit / BASE_SCALE, low / BASE_SCALE, high / BASE_SCALE
+    return BASE_SCALE * (e + log_expit(-a) - log_expit(b) + np.log(np.expm1(a - e) / np.expm1(e - b)))

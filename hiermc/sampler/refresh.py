@@ -1,0 +1,39 @@
+"""An untuned move of the sources at fixed hyper-parameters, which reaches what warm-up never saw.
+
+A weakly measured outlier of a heavy-tailed population has two modes: one at its measurement and one in the
+population's core. Proposing from an even mixture of the likelihood and the population finds both.
+"""
+
+import numpy as np
+
+from hiermc.arrays import Array, lower_times
+from hiermc.model import Model
+from hiermc.model.model import as_rows
+
+
+def refresh(model: Model, residuals: Array, hypers: dict[str, Array], rng: np.random.Generator) -> tuple[Array, Array]:
+    """One independence Metropolis update of each source, (walker, residual, source), and whether it moved."""
+    observations = model.observations
+    shape = (len(residuals), 1, len(model))
+    if not observations.axes:
+        return residuals, np.zeros(shape[::2], bool)
+    steps = np.broadcast_arrays(*(np.abs(axis.line(hypers)[1]) for axis in observations.axes.values()))
+    log_cell = np.log(steps).sum(0)  # -inf for a source with an exact value, which no draw of the population hits
+    drawn = model.population.draw(model.columns | hypers, shape, rng)
+    proposed = np.where(
+        (rng.random(shape) < 0.5) & np.isfinite(log_cell),
+        [axis.residual(drawn[name], hypers) for name, axis in observations.axes.items()],
+        lower_times(observations.spread, rng.standard_normal((len(steps), *shape))),
+    )
+
+    def log_importance(rows: Array) -> Array:
+        values, log_weight = model.locate(rows, hypers)
+        log_target = log_weight + model.population.log_density(values)
+        from_likelihood = observations.log_residual_density(rows)
+        from_population = log_target - from_likelihood + log_cell
+        for name, (low, high) in model.population.bounds(values).items():  # a periodic density is drawn in one turn
+            from_population[(values[name] < low) | (values[name] > high)] = -np.inf
+        return log_target - np.logaddexp(from_likelihood, from_population)
+
+    accept = np.log(rng.random(shape)) < log_importance(proposed) - log_importance(as_rows(residuals))
+    return np.where(accept, proposed[:, :, 0].swapaxes(0, 1), residuals), accept[:, 0]

@@ -1,0 +1,124 @@
+"""The course of a run: windows of warm-up, then sampling, with every decision taken at a fixed step count."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from hiermc.arrays import Array, numerical, stream
+from hiermc.diagnostics import Mixing, bulk_ess, mixing
+from hiermc.model import Model
+from hiermc.sampler.ensemble import Ensemble, Stretch, Walk
+from hiermc.sampler.flat import FlatWalk, flat_walkers
+from hiermc.sampler.move import Counts, PooledMove, Tuning
+from hiermc.sampler.search import search
+from hiermc.sampler.tally import Tally
+from hiermc.sampler.warmup import first_tuning, retune, scatter
+from hiermc.settings import Settings
+
+FIRST_WINDOW = 6
+LONGEST_WINDOW = 384
+"""Beyond this many steps a window grows by thinning, so that a slow chain needs no more memory than a fast one."""
+LEAST_STEPS = 48
+"""Shorter walks cannot show that they are slow."""
+LEAST_MOVES = 8
+"""How often each source must have moved in each ensemble."""
+_SEARCH, _START, _TUNE, _WALK = range(4)
+
+
+@dataclass
+class Course:
+    """The whole state of a run. Saving it is all that a checkpoint needs."""
+
+    tuning: Tuning
+    ensembles: list[Ensemble]
+    traces: list[Array] = field(default_factory=list)
+    """The present window in pieces, each (ensemble, walker, step, score + ln posterior)."""
+    review_at: int = FIRST_WINDOW
+    thin: int = 1
+    windows: int = 0
+    warm: bool = False
+
+    @classmethod
+    @numerical
+    def begin(cls, model: Model, settings: Settings) -> Self:
+        walkers = flat_walkers(model) if settings.method == "flat" else 8 if len(model) <= 400 else 4
+        rng = stream(settings.seed, _SEARCH)
+        tuning = first_tuning(model, *search(model, rng), walkers, rng)
+        ensembles = [
+            Ensemble(
+                (settings.seed, _WALK, number),
+                *scatter(model, tuning, walkers, number * walkers, stream(settings.seed, _START, number)),
+                Counts(np.zeros(len(model), int)),
+                Tally.empty(model, settings.ensembles),
+            )
+            for number in range(settings.ensembles)
+        ]
+        return cls(tuning, ensembles, thin=walkers // 4 if settings.method == "flat" else 1)
+
+    @property
+    def steps(self) -> int:
+        return sum(trace.shape[2] for trace in self.traces)
+
+    @property
+    def trace(self) -> Array:
+        self.traces = [np.concatenate(self.traces, 2)]
+        return self.traces[0]
+
+    def stretch(self, steps: int) -> Stretch:
+        """Up to this many steps, stopping at the next review."""
+        return Stretch(self.steps, min(steps, self.review_at - self.steps), self.thin)
+
+    def stuck(self) -> Array:
+        """The sources that have hardly moved in some ensemble."""
+        return np.flatnonzero(np.min([each.counts.turnover for each in self.ensembles], 0) < LEAST_MOVES)
+
+    @numerical
+    def review(self, model: Model, settings: Settings) -> Mixing | None:
+        """Decide what follows a finished window. If `review_at` is still reached, the run has converged."""
+        if not self.warm:
+            self._end_warm_up_window(model, settings)
+            return None
+        state = mixing(model.priors.table(self.trace[..., :-1]))
+        if state.reached(settings.ess).all() and not len(self.stuck()):
+            return state
+        # A chain this slow has met what its warm-up did not, so it becomes warm-up itself.
+        slow = np.minimum(state.bulk, state.tail).min() < self.trace[..., 0].size / 100 or len(self.stuck())
+        if slow and self.steps >= 2 * LONGEST_WINDOW and state.growth(settings.ess) + len(self.stuck()) > 2:
+            self.warm = False
+            self._end_warm_up_window(model, settings)
+        else:
+            self.review_at = int(self.steps * np.clip(1.03 * state.growth(settings.ess), 1.08, 2.5))
+        return state
+
+    def _end_warm_up_window(self, model: Model, settings: Settings) -> None:
+        scores, steps = self.trace[..., :-1], self.steps
+        if self.windows == 0:
+            scores = scores[:, :, steps // 3 :]
+        # The first window is too short to measure, and its walkers began as independent draws.
+        ess = max(float(bulk_ess(scores).min()), scores[..., 0, 0].size * (self.windows == 0), 1)
+        before = self.tuning
+        if settings.method == "pooled":
+            rng = stream(settings.seed, _TUNE, self.windows)
+            self.tuning = retune(model, before, self.ensembles, scores.reshape(-1, scores.shape[3]), ess, rng)
+        walkers = scores[..., 0, 0].size
+        # Each walker must have forgotten its start, and the fits must rest on enough draws.
+        self.warm = self.windows > 0 and ess >= max(4 * walkers, 12 * scores.shape[3]) and _alike(before, self.tuning)
+        self.windows += 1
+        if steps >= LONGEST_WINDOW or (self.warm and steps * walkers > 16 * ess):
+            self.thin *= 2 if not self.warm else int(steps * walkers / (8 * ess) + 1)
+        self.review_at = LEAST_STEPS if self.warm else min(3 * steps, LONGEST_WINDOW)
+        self.traces = []
+        for ensemble in self.ensembles:
+            ensemble.counts = Counts(np.zeros(len(model), int))
+            ensemble.tally = Tally.empty(model, len(self.ensembles))
+
+
+def _alike(before: Tuning, after: Tuning) -> bool:
+    """Whether the last window had the kinds of proposal that the next will have, or more."""
+    carried = [np.mean([fit.carried.mean() for fit in tuning.plans[-1]]) for tuning in (before, after)]
+    return bool(carried[1] < carried[0] + 0.3)
+
+
+def build_move(model: Model, settings: Settings, tuning: Tuning, walkers: int) -> Walk:
+    return FlatWalk(model) if settings.method == "flat" else PooledMove(model, tuning, walkers)

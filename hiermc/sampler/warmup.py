@@ -1,0 +1,99 @@
+"""From nothing to tuned walkers: the first tuning, the walkers' start, and retuning from their draws."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hiermc.arrays import Array
+from hiermc.errors import InputError
+from hiermc.model import Model
+from hiermc.sampler.climb import Peaks
+from hiermc.sampler.effort import acceptance, choose_effort, pool_noise, single_precision_suffices
+from hiermc.sampler.ensemble import Ensemble
+from hiermc.sampler.jumps import MIN_SHARE, Components, Jumps
+from hiermc.sampler.matching import cover, match
+from hiermc.sampler.move import Tuning
+from hiermc.sampler.pool import Block, Pool, slices
+from hiermc.sampler.proposal import Plan
+
+SLOW_TURNOVER = 0.05
+"""A source that moves in a smaller share of the sweeps calls for larger pools."""
+LARGE_SWEEP = 4000
+"""Single precision pays only with more sources than this in an ensemble."""
+
+
+def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.random.Generator) -> Tuning:
+    shares = np.maximum(np.exp(peaks.log_masses - peaks.log_masses.max()), 5 * MIN_SHARE)
+    roots = np.linalg.qr(peaks.bases.mT, "r").mT  # the Cholesky factors, without squaring the condition number
+    modes = Components(shares / shares.sum(), peaks.scores, roots * np.sign(np.diagonal(roots, 0, 1, 2))[:, None])
+    scores = peaks.scores
+    if len(scores) > 1:
+        plan = match(model, scores, plan, rng)[0]
+    nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ roots[0].T
+    return _budgeted(model, Tuning([plan], Jumps(modes, modes), 2, 2, False), nearby, walkers, 0.7, 2, rng)
+
+
+def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Scores and residuals of walkers spread over the modes in turn, each at a finite probability."""
+    modes = tuning.jumps.modes
+    mode = (first + np.arange(walkers)) % len(modes.shares)
+    offsets = 1.2 * np.einsum("wij,wj->wi", modes.roots[mode], rng.standard_normal((walkers, model.priors.size)))
+    scores, residuals = np.empty(offsets.shape), np.empty((walkers, *model.observations.spread.shape[1:]))
+    waiting = np.arange(walkers)
+    for attempt in range(12):
+        scores[waiting] = modes.means[mode[waiting]] + offsets[waiting] * (-0.7) ** attempt
+        hypers, log_prior = model.hypers(scores[waiting])
+        pairs = 4 if attempt < 4 else 32
+        possible = np.empty((len(waiting), len(model)), bool)
+        for run in slices(len(model), 2 * pairs * len(waiting)):
+            block = Block.of(model, tuning.plans[0], run)
+            pool = Pool(block, block.fresh(len(waiting), pairs, rng))
+            weights, log_sums = pool.weights(hypers)
+            residuals[waiting, :, run], possible[:, run] = pool.choose(weights, hypers, rng)[0], np.isfinite(log_sums)
+        waiting = waiting[~(possible.all(1) & np.isfinite(log_prior))]
+        if not len(waiting):
+            return scores, residuals
+        mode[waiting] *= attempt < 8  # a mode at which some source is impossible is no mode
+    raise _impossible(model, modes.means[0], int(possible.sum(0).argmin()))
+
+
+def retune(
+    model: Model, tuning: Tuning, ensembles: list[Ensemble], scores: Array, ess: float, rng: np.random.Generator
+) -> Tuning:
+    """Learn from a window of draws, (draw, score), that is worth `ess` independent ones."""
+    tried, accepted = (sum(getattr(each.counts, kind) for each in ensembles) for kind in ("tried", "accepted"))
+    walkers = len(ensembles[0].scores)
+    few = scores[rng.permutation(len(scores))[: int(np.clip(4000 // len(model), 4, 16))]]
+    plans = match(model, few, tuning.plans[0], rng)
+    for ensemble in ensembles:
+        plans = [cover(model, plan, ensemble.scores, ensemble.residuals) for plan in plans]
+    turnover = sum(each.counts.turnover for each in ensembles).min() * tuning.updates / tried.sum()
+    least_pairs = 2 * tuning.pairs if turnover < SLOW_TURNOVER else 2
+    jumps = tuning.jumps.retuned(scores, ess, tried, accepted)
+    rate = (accepted[1] + 0.5) / (tried[1] + 1) * jumps.independent_share
+    return _budgeted(model, replace(tuning, plans=plans, jumps=jumps), few, walkers, -rate, least_pairs, rng)
+
+
+def _budgeted(
+    model: Model, tuning: Tuning, scores: Array, walkers: int, rate: float, least_pairs: int, rng: np.random.Generator
+) -> Tuning:
+    noise = min(pool_noise(model, plan, scores, rng) for plan in tuning.plans)
+    if rate < 0:
+        rate = min(0.8, -rate / float(acceptance(noise / tuning.pairs)))
+    pairs, updates = choose_effort(model, walkers, noise, rate, least_pairs)
+    single = (
+        walkers * len(model) >= LARGE_SWEEP
+        and not any(proposal.follows for plan in tuning.plans for proposal in Block.of(model, plan).proposals)
+        and all(single_precision_suffices(model, plan, scores, rng) for plan in tuning.plans)
+    )
+    return replace(tuning, pairs=pairs, updates=updates, single_precision=single)
+
+
+def _impossible(model: Model, scores: Array, source: int) -> InputError:
+    best = ", ".join(f"{n} = {v:.6g}" for n, v in zip(model.priors.names, model.priors.table(scores), strict=True))
+    return InputError(
+        f"{model.catalogue.place(source)}: this source has zero probability under every population that was tried "
+        f"(the best had {best}). Its value lies outside the population's support, or the priors allow no valid "
+        "population. Check the row, and the `min`, `max` and priors.",
+        ("population",),
+    )

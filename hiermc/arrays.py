@@ -59,3 +59,11 @@ def stream(seed: int, *purpose: int) -> np.random.Generator:
 def numerical(function: Callable[P, T]) -> Callable[P, T]:
     """Silence NumPy's warnings in code for which infinities and points outside a support are routine."""
     return np.errstate(all="ignore")(function)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning temporaries to the system, whose page faults cost a fifth of a run.
+
+    Freeing one large array raises its thresholds for the life of the process (mallopt(3), M_MMAP_THRESHOLD).
+    """
+    np.empty(31 << 20, np.uint8)

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from hiermc.arrays import Array
+from hiermc.arrays import Array, Values, numerical
 from hiermc.populations.arguments import POSITIVE, Domain
 from hiermc.populations.base import Plausible
 from hiermc.populations.family import Settings
@@ -41,6 +41,20 @@ class ChirpMass(Logarithmic):
     def quantile(self, z: Array, s: Settings) -> Array:
         steepness, intercept, *shapes = self._logit(s)
         return np.exp((LOGIT_BETA.quantile(z, *shapes) - intercept) / steepness)
+
+    @numerical
+    def draw(self, values: Values, shape: tuple[int, ...], rng: np.random.Generator) -> dict[str, Array]:
+        """exp(y) is a ratio of gamma variates. Only what falls beyond a cut needs the far slower quantile."""
+        if not all(np.all(condition(values)) for condition in self.conditions()):
+            return super().draw(values, shape, rng)
+        steepness, intercept, *shapes = self._logit(self._settings(values))
+        # Gamma(k) = Gamma(k + 1) U^(1/k), whose log does not underflow at small k
+        over, under = (np.log(rng.gamma(k + 1, size=shape)) - rng.exponential(size=shape) / k for k in shapes)
+        mass, (low, high) = np.exp((over - under - intercept) / steepness), self._edges(values)
+        if (cut := (mass < low) | (mass > high)).any():
+            there = {name: np.broadcast_to(values[name], shape)[cut] for name in self.needs}
+            mass[cut] = self.from_score(rng.standard_normal(cut.sum()), there)
+        return {self.of[0]: mass}
 
     @staticmethod
     def _logit(s: Settings) -> tuple[Array, Array, Array, Array]:

@@ -10,6 +10,7 @@ from hiermc.sampler.search import pooled_terms
 
 PAIRS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32])
 UPDATES = np.array([1, 2, 3, 4, 6, 8, 12, 16])
+GOOD_RATE = 0.8
 PROBE_PAIRS = 4
 PROBE_SOURCES = 4000
 MAX_POINTS = 8_000_000
@@ -43,9 +44,10 @@ def choose_effort(model: Model, walkers: int, noise: float, ideal_rate: float, l
     `ideal_rate` is the chance of an accepted independent jump if pools had no noise.
     """
     points = 2 * len(model) * len(model.branches)
-    affordable = PAIRS[PAIRS <= max(PAIRS[0], MAX_POINTS // points)]
+    affordable = PAIRS[: max(1, np.searchsorted(PAIRS, MAX_POINTS // points, "right"))]
     pairs = affordable[affordable >= min(least_pairs, affordable[-1])][:, None]
-    stay = (1 - ideal_rate * acceptance(noise / pairs)) ** UPDATES
+    # A rate measured before a refit understates the next, so the guess leans towards that of a good fit.
+    stay = (1 - (ideal_rate * GOOD_RATE) ** 0.5 * acceptance(noise / pairs)) ** UPDATES
     # The precision that a pool adds in its worst direction, relative to the posterior's; a shared pair prolongs it.
     added = noise / (pairs - 1) / (2 * model.priors.size**0.5)
     correlation = stay + (1 - stay) * added / (1 + added)

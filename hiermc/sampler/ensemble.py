@@ -7,7 +7,7 @@ from typing import Protocol
 import emcee
 import numpy as np
 
-from hiermc.arrays import Array, numerical
+from hiermc.arrays import Array, keep_freed_memory, numerical
 from hiermc.model import Model
 from hiermc.sampler.move import Counts
 from hiermc.sampler.tally import Tally
@@ -45,6 +45,7 @@ class Stretch:
 @numerical
 def advance(model: Model, move: Walk, ensemble: Ensemble, stretch: Stretch) -> tuple[Ensemble, Array]:
     """The ensemble after the stretch, and its trace: (walker, step, score), with ln posterior as a last score."""
+    keep_freed_memory()
     state = emcee.State(ensemble.scores, np.zeros(len(ensemble.scores)), ensemble.residuals)
     states = move.walk(state, ensemble.counts, ensemble.key, ensemble.sweeps)
     tally_every = 4 if ensemble.residuals[0].size > TALLY_VALUES else 1

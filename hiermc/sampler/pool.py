@@ -28,7 +28,7 @@ def pick(weights: Array, rng: np.random.Generator) -> Array:
     for option in range(1, weights.shape[1]):  # several times faster than cumsum along a middle axis
         running[:, option] += running[:, option - 1]
     threshold = running[:, -1:] * (1 - rng.random(running[:, -1:].shape, running.dtype))
-    return (running < threshold).sum(1, keepdims=True)
+    return (running < threshold).sum(1, np.int32, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,9 @@ class Pool:
     def choose(self, weights: Array, hypers: Values, rng: np.random.Generator) -> tuple[Array, Array]:
         """Redraw each source from its points. Returns its residuals, and the pair that they came from."""
         branch, point = np.divmod(pick(weights, rng), 2 * self.pairs)
-        base = np.take_along_axis(self.base, point[None], 2).astype(float)
+        size, walkers, points, sources = self.base.shape
+        places = (np.arange(walkers)[:, None, None] * points + point) * sources + np.arange(sources)
+        base = self.base.reshape(size, -1).take(places, 1).astype(float)  # five times faster than take_along_axis
         residuals = _in_branch([proposal.residuals(base, hypers) for proposal in self.block.proposals], branch)
         return residuals[:, :, 0].swapaxes(0, 1), point[:, 0] % self.pairs
 

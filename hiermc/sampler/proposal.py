@@ -145,8 +145,8 @@ class Proposal:
             log_change = log_change + log_base_density(base) - log_base_density(unit)
             base = unit
         latent = lower_times(self.fit.root, base)
-        for row, mean in zip(latent, self.fit.mean.astype(base.dtype, copy=False), strict=True):
-            row += mean
+        for coordinate, mean in zip(latent, self.fit.mean.astype(base.dtype, copy=False), strict=True):
+            coordinate += mean
         return latent, log_change
 
     def _follow(self, base: Array, hypers: Values) -> tuple[Rows, Array]:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hiermc.arrays import Array, numerical, stream
+from hiermc.arrays import Array, keep_freed_memory, numerical, stream
 from hiermc.diagnostics import Mixing, bulk_ess, mixing
 from hiermc.model import Model
 from hiermc.sampler.ensemble import Ensemble, Stretch, Walk
@@ -16,7 +16,7 @@ from hiermc.sampler.tally import Tally
 from hiermc.sampler.warmup import first_tuning, retune, scatter
 from hiermc.settings import Settings
 
-FIRST_WINDOW = 6
+FIRST_WINDOW = 12
 LONGEST_WINDOW = 384
 """Beyond this many steps a window grows by thinning, so that a slow chain needs no more memory than a fast one."""
 LEAST_STEPS = 48
@@ -42,6 +42,7 @@ class Course:
     @classmethod
     @numerical
     def begin(cls, model: Model, settings: Settings) -> Self:
+        keep_freed_memory()
         walkers = flat_walkers(model) if settings.method == "flat" else 8 if len(model) <= 400 else 4
         rng = stream(settings.seed, _SEARCH)
         tuning = first_tuning(model, *search(model, rng), walkers, rng)
@@ -94,9 +95,8 @@ class Course:
     def _end_warm_up_window(self, model: Model, settings: Settings) -> None:
         scores, steps = self.trace[..., :-1], self.steps
         if self.windows == 0:
-            scores = scores[:, :, steps // 3 :]
-        # The first window is too short to measure, and its walkers began as independent draws.
-        ess = max(float(bulk_ess(scores).min()), scores[..., 0, 0].size * (self.windows == 0), 1)
+            scores = scores[:, :, 2:]
+        ess = max(float(bulk_ess(scores).min()), 1)
         before = self.tuning
         if settings.method == "pooled":
             rng = stream(settings.seed, _TUNE, self.windows)
@@ -107,7 +107,7 @@ class Course:
         self.windows += 1
         if steps >= LONGEST_WINDOW or (self.warm and steps * walkers > 16 * ess):
             self.thin *= 2 if not self.warm else int(steps * walkers / (8 * ess) + 1)
-        self.review_at = LEAST_STEPS if self.warm else min(3 * steps, LONGEST_WINDOW)
+        self.review_at = LEAST_STEPS if self.warm else min(2 * steps, LONGEST_WINDOW)
         self.traces = []
         for ensemble in self.ensembles:
             ensemble.counts = Counts(np.zeros(len(model), int))

@@ -61,9 +61,9 @@ class Components:
             mean = np.einsum("cn,cni->ci", belongs, pulls)
             centred = pulls - mean[:, None]
             change = (centred * belongs[..., None]).mT @ centred - np.eye(size)
-            trust = draws / (draws + size + 2)
-            mean *= (trust * _beyond_noise(np.square(mean).sum(1), size / draws))[:, None]
-            change *= (trust * _beyond_noise(np.square(change).sum((1, 2)), size * (size + 1) / draws))[:, None, None]
+            mean *= _trust(np.square(mean).sum(1), size / draws, draws / (draws + 1))[:, None]
+            noise = size * (size + 1) / draws
+            change *= _trust(np.square(change).sum((1, 2)), noise, draws / (draws + size + 2))[:, None, None]
             shares = np.maximum(shares, MIN_SHARE)
             fitted = replace(
                 self,
@@ -97,8 +97,9 @@ class Components:
         return Components(shares, means, self.roots[index])
 
 
-def _beyond_noise(signal: Array, noise: Array) -> Array:
-    return np.maximum(1 - noise / (signal + 1e-300), 0.3)
+def _trust(signal: Array, noise: Array, most: Array) -> Array:
+    """The share of a measured change that is not noise."""
+    return most * np.maximum(1 - noise / (signal + 1e-300), 0.2)
 
 
 @dataclass(frozen=True)

@@ -96,11 +96,12 @@ class Course:
         scores, steps = self.trace[..., :-1], self.steps
         if self.windows == 0:
             scores = scores[:, :, 2:]
-        ess = max(float(bulk_ess(scores).min()), 1)
+        sizes = np.maximum(bulk_ess(scores), 1)
+        ess, typical = float(sizes.min()), float(np.median(sizes))
         before = self.tuning
         if settings.method == "pooled":
             rng = stream(settings.seed, _TUNE, self.windows)
-            self.tuning = retune(model, before, self.ensembles, scores.reshape(-1, scores.shape[3]), ess, rng)
+            self.tuning = retune(model, before, self.ensembles, scores.reshape(-1, scores.shape[3]), typical, rng)
         walkers = scores[..., 0, 0].size
         # Each walker must have forgotten its start, and the fits must rest on enough draws.
         self.warm = self.windows > 0 and ess >= max(4 * walkers, 12 * scores.shape[3]) and _alike(before, self.tuning)

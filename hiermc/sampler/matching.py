@@ -129,7 +129,7 @@ def _anneal(
             part = fit.take(index)
             shaped = np.broadcast_to(base[..., None], (*base.shape, len(index)))
             log_terms = Proposal(model.take(index), branch, part).weigh(shaped, log_base_density(base)[..., None])
-            shift, covariance, settled = _moments(np.fmax(log_terms(hypers), -np.inf), base)
+            shift, covariance, settled = _moments(np.fmax(log_terms(hypers), -np.inf), base, bool(branch.components))
             fit.mean[:, index] += np.einsum("ijn,nj->in", part.root, shift)
             fit.root[..., index] = _stretched(part.root, covariance)
             again.append(index[~settled])
@@ -149,19 +149,22 @@ def _even_base(size: int, draws: int, pairs: int, rng: np.random.Generator) -> A
     return np.concatenate([half.reshape(strata.shape), -half.reshape(strata.shape)], 2)
 
 
-def _moments(log_terms: Array, base: Array) -> tuple[Array, Array, Array]:
+def _moments(log_terms: Array, base: Array, in_mixture: bool) -> tuple[Array, Array, Array]:
     """The weighted mean and covariance of the base numbers for each source, and whether they can be trusted.
 
     Where a few points hold all the weight it is tempered, which walks the proposal towards the posterior.
+    In a mixture, only the draws at which a source may belong to the branch count: where components trade places,
+    the proposal is then right in every mode.
     """
     size, draws, points = base.shape
     weights, peak = scaled_exp(log_terms, 1)
-    poor = np.square(weights.sum(1)).sum(0) < 0.25 * points * np.square(weights).sum(1).sum(0)
+    say = np.minimum(4 * scaled_exp(peak + np.log(weights.sum(1, keepdims=True)), 0)[0], 1) if in_mixture else 1.0
+    poor = np.square((say * weights).sum(1)).sum(0) < 0.25 * points * np.square(say * weights).sum((0, 1))
     found = weights.any((0, 1))
     drops = (peak - log_terms)[..., poor]
     quartile = np.median(np.partition(np.fmin(drops, 1e300), points // 4, 1)[:, points // 4], 0)
     weights[..., poor] = np.where(drops < np.inf, np.exp(-drops * np.minimum(1, 2 / quartile)), 0)
-    weights = (weights / (weights.sum(1, keepdims=True) + 1e-300)).reshape(draws * points, -1)
+    weights = (say * weights / (weights.sum(1, keepdims=True) + 1e-300)).reshape(draws * points, -1)
     weights /= weights.sum(0) + 1e-300
     flat = base.reshape(size, -1)
     shift = weights.T @ flat.T

@@ -20,6 +20,7 @@ from hiermc.arrays import Array, Values, log_normal, lower_times
 from hiermc.likelihoods.base import Index, Rows
 from hiermc.model import Model
 from hiermc.populations import Branch, Univariate
+from hiermc.sampler.quantiles import quantiles
 
 BASE_SCALE = 0.6
 """A logistic of this scale is the closest cover of a unit normal, and its tails are exponential."""
@@ -165,7 +166,7 @@ class Proposal:
             if row in self.carriers:
                 carried, score = self.fit.carried[row], residuals[row]
                 term = log_normal(score) - np.log(np.abs(axis.line(hypers)[1]))
-                x = self.carriers[row].from_score(score, values)
+                x = quantiles(self.carriers[row], score, values)
                 residuals[row] = axis.residual(x, hypers)
                 if not carried.all():
                     term = np.where(carried, term, factor.log_density(values) + log_slope)

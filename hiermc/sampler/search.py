@@ -9,30 +9,34 @@ from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
 
-SUBSET = 150
-FIRST_STARTS, FURTHER_STARTS = 16, 48
-MAX_MODES = 8
+SUBSETS = (150, 600, 2400)
+"""The search moves on to the next of these numbers of sources while the data leave more than one mode standing."""
+FIRST_STARTS, FURTHER_STARTS = 16, 32
+MAX_ROUNDS = 6
+PROBES = 8
+"""Prior draws weighed for each start."""
+MAX_MODES = 32
 NEGLIGIBLE = 12.0
 """A mode with this much less ln mass than the best is dropped."""
+SAME_PEAK = 2.0
+"""Peaks that lie within this many sds of each other are one."""
 
 
 def search(model: Model, rng: np.random.Generator) -> tuple[Peaks, Plan]:
     """The modes, heaviest first, and proposals for the sources that suit the heaviest."""
-    few = model.take(np.sort(rng.permutation(len(model))[:SUBSET]))
-    terms = pooled_terms(few, measured_plan(few), max(4, 4 * SUBSET // len(few)), rng)
-    peaks = _distinct(_explore(few, terms, FIRST_STARTS, rng), terms)
-    if len(peaks.scores) > 1:  # a rugged posterior may hide more
-        peaks = _distinct(Peaks.join([peaks, _explore(few, terms, FURTHER_STARTS, rng)]), terms)
-    # The subset's ranking is noisy, so the margin is wide.
-    peaks = peaks.take(peaks.heights >= peaks.heights[0] - 2 * NEGLIGIBLE)
-    shrink = (len(few) / len(model)) ** 0.5
-    starts = zip(peaks.scores[:MAX_MODES, None], peaks.bases[:, None] * shrink, strict=False)
+    order, peaks = rng.permutation(len(model)), None
+    for count in SUBSETS:
+        few = model.take(np.sort(order[:count]))
+        peaks = _survey(few, peaks, rng)
+        if len(peaks.scores) == 1 or count >= len(model):
+            break
+    assert peaks is not None
+    starts = zip(peaks.scores[:, None], peaks.bases[:, None] * (len(few) / len(model)) ** 0.5, strict=True)
     refined, plans = zip(*(_refine(model, scores, bases, rng) for scores, bases in starts), strict=True)
     peaks = Peaks.join(list(refined))
     plan = plans[int(peaks.log_masses.argmax())]
-    if len(plans) > 1:
-        peaks = _distinct(peaks, pooled_terms(model, plan, _pairs(model), rng))
-    peaks = peaks.take(np.argsort(-peaks.log_masses, kind="stable"))
+    # Proposals that suit one mode misjudge the height of another, so no valley can be looked for here.
+    peaks = _separate(peaks.take(np.argsort(-peaks.log_masses, kind="stable")))
     return peaks.take(peaks.log_masses >= peaks.log_masses[0] - NEGLIGIBLE), plan
 
 
@@ -56,18 +60,44 @@ def _pairs(model: Model) -> int:
     return int(np.clip(8000 // len(model), 4, 128))
 
 
+def _survey(model: Model, known: Peaks | None, rng: np.random.Generator) -> Peaks:
+    """The peaks that these sources do not rule out. A rugged posterior is searched until a round adds none."""
+    terms = pooled_terms(model, measured_plan(model), max(2 if known else 4, 4 * SUBSETS[0] // len(model)), rng)
+    found, count = [climb(terms, known.scores, known.bases / 2, 0.05)] if known else [], 0
+    for turn in range(MAX_ROUNDS):
+        found.append(_explore(model, terms, FURTHER_STARTS if turn else FIRST_STARTS, rng))
+        peaks = _distinct(Peaks.join(found), terms)
+        rugged = len(peaks.scores) > 1
+        # A subset's ranking is noisy, so the margin is wide.
+        peaks = peaks.take(peaks.heights >= peaks.heights[0] - 2 * NEGLIGIBLE)
+        before, count = count, int((peaks.heights >= peaks.heights[0] - NEGLIGIBLE / 2).sum())
+        if not rugged or count <= before:
+            break
+        found = [peaks]
+    return peaks
+
+
 def _explore(model: Model, terms: Terms, starts: int, rng: np.random.Generator) -> Peaks:
-    """Climb from stratified prior draws, taking first those at which every source is possible."""
-    scores = model.priors.draw_scores(4 * starts, rng)
+    """Climb from stratified prior draws: the highest, which find narrow peaks, and as many taken blindly."""
+    scores = model.priors.draw_scores(PROBES * starts, rng)
     probed = terms(scores)
-    order = np.argsort((probed == -np.inf).sum(1), kind="stable")[:starts]
-    order = order[np.isfinite(height(probed[order]))] if np.isfinite(height(probed)).any() else order[:1]
+    heights = height(probed)
+    highest = np.argsort(-heights, kind="stable")[: starts // 2]
+    blind = np.argsort((probed == -np.inf).sum(1), kind="stable")  # first those at which every source is possible
+    order = np.concatenate([highest, blind[~np.isin(blind, highest)]])[:starts]
+    order = order[np.isfinite(heights[order])] if np.isfinite(heights).any() else order[:1]
     return climb(terms, scores[order], np.tile(0.1 * np.eye(scores.shape[1]), (len(order), 1, 1)), 0.05)
+
+
+def _separate(peaks: Peaks) -> Peaks:
+    """The peaks without those that coincide with an earlier one."""
+    gaps = np.linalg.norm(np.linalg.pinv(peaks.bases) @ (peaks.scores - peaks.scores[:, None]).mT, axis=1)
+    return peaks.take(~np.tril(np.maximum(gaps, gaps.T) < SAME_PEAK, -1).any(1))
 
 
 def _distinct(peaks: Peaks, terms: Terms) -> Peaks:
     """The peaks, highest first, without those that no valley parts from a higher one."""
-    peaks = peaks.take(np.argsort(-peaks.heights, kind="stable"))
+    peaks = _separate(peaks.take(np.argsort(-peaks.heights, kind="stable")))
     kept, left = [], np.arange(len(peaks.scores))
     while len(left) and len(kept) < MAX_MODES:
         top, left = left[0], left[1:]

@@ -11,7 +11,7 @@ from hiermc.sampler.climb import Peaks
 from hiermc.sampler.effort import acceptance, choose_effort, pool_noise, single_precision_suffices
 from hiermc.sampler.ensemble import Ensemble
 from hiermc.sampler.jumps import MIN_SHARE, Components, Jumps
-from hiermc.sampler.matching import cover, match
+from hiermc.sampler.matching import cover, match, measured_plan
 from hiermc.sampler.move import Tuning
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
@@ -28,7 +28,7 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
     modes = Components(shares / shares.sum(), peaks.scores, roots * np.sign(np.diagonal(roots, 0, 1, 2))[:, None])
     scores = peaks.scores
     if len(scores) > 1:
-        plan = match(model, scores, plan, rng)[0]
+        plan = match(model, scores, measured_plan(model), rng)[0]
     nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ roots[0].T
     return _budgeted(model, Tuning([plan], Jumps(modes, modes), 2, 2, False), nearby, walkers, 0.7, 2, rng)
 
@@ -64,6 +64,8 @@ def retune(
     tried, accepted = (sum(getattr(each.counts, kind) for each in ensembles) for kind in ("tried", "accepted"))
     walkers = len(ensembles[0].scores)
     few = scores[rng.permutation(len(scores))[: int(np.clip(4000 // len(model), 4, 16))]]
+    if len(tuning.jumps.modes.shares) > 1:  # a light mode must stay within reach
+        few = np.concatenate([few, tuning.jumps.modes.means])
     plans = match(model, few, tuning.plans[0], rng)
     for ensemble in ensembles:
         plans = [cover(model, plan, ensemble.scores, ensemble.residuals) for plan in plans]

@@ -1,8 +1,12 @@
 """The one error that users see, and the help that goes with it."""
 
+import math
+import reprlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Real
+from types import UnionType
 
 Key = tuple[str | int, ...]
 
@@ -38,3 +42,16 @@ def suggest(name: str, valid: Iterable[str]) -> str:
         return f" Did you mean '{by_lower[nearest[0]]}'?"
     choices = list(by_lower.values())
     return f" Choose from: {', '.join(choices[:24])}{', ...' if len(choices) > 24 else '.'}" if choices else ""
+
+
+def whole_number(given: object, *key: str) -> int:
+    """An int for anything that equals one, such as 1e4."""
+    if isinstance(given, bool) or not isinstance(given, Real) or given % 1 != 0:
+        raise InputError(f"expected a whole number, not {given!r}.", key)
+    return math.floor(given)
+
+
+def require_type(given: object, kind: type | UnionType, expected: str, *key: str) -> None:
+    """Refuse a Python caller's argument of the wrong type, before it fails somewhere obscure."""
+    if not isinstance(given, kind):
+        raise InputError(f"expected {expected}, not {reprlib.repr(given)}.", key)

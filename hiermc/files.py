@@ -1,7 +1,7 @@
-"""Writing a file so that it is either whole or not there."""
+"""Writing a file safely: it is either whole or not there, and never takes the place of an input."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -26,3 +26,9 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def refuse_input_as_output(output: Path, inputs: Iterable[Path]) -> None:
+    for source in inputs:
+        if os.path.exists(output) and os.path.exists(source) and output.samefile(source):
+            raise InputError(f"{output} is an input of this job, so it cannot be the output. Choose another name.")

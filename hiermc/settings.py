@@ -1,9 +1,10 @@
 """What a user may say about sampling: the `sampler` section of a job."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
-from hiermc.errors import InputError
+from hiermc.errors import InputError, require_type, whole_number
 
 MAX_ENSEMBLES = 256
 
@@ -20,6 +21,10 @@ class Settings:
     checkpoint_seconds: float = 60
 
     def __post_init__(self) -> None:
+        for key in ("ess", "seed", "ensembles"):
+            vars(self)[key] = whole_number(getattr(self, key), "sampler", key)
+        for key in ("max_seconds", "checkpoint_seconds"):
+            require_type(getattr(self, key), Real, "a number", "sampler", key)
         rules = {
             "ess": (self.ess >= 1, "must be at least 1"),
             "seed": (self.seed >= 0, "must not be negative"),

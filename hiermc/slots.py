@@ -1,5 +1,6 @@
 """Slots: the places in a model that take a number or a name."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -74,3 +75,16 @@ def slot(given: object) -> Slot:
     if isinstance(given, Real) and not isinstance(given, bool) and not np.isnan(float(given)):
         return Number(float(given))
     raise InputError(f"expected a number or a name, not {'nothing' if given is None else repr(given)}.")
+
+
+def refuse_non_name(name: str) -> None:
+    """Explain a name that nothing defines, if it was meant as a number or a formula.
+
+    `slot` cannot do this, because a column may well be called `7` or `g-r`.
+    """
+    if re.fullmatch(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|\.?inf)", name, re.IGNORECASE):
+        raise InputError(f"'{name}' is text, not a number. Remove the quotes.")
+    if re.search(r"[-+*/^(]", name):
+        raise InputError(
+            f"'{name}' is not a known name, and arithmetic is not supported. A slot takes one number or one name."
+        )

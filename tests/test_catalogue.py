@@ -1,4 +1,5 @@
 import numpy as np
+import pandas
 import pytest
 from astropy import units
 from astropy.table import MaskedColumn, QTable, Table
@@ -30,7 +31,6 @@ def test_tables_from_python(table):
 
 
 def test_data_frame_rows_are_positions_not_index_labels():
-    pandas = pytest.importorskip("pandas")
     frame = pandas.DataFrame({"x": [1.5, 2], 7: pandas.array([1, None], "Int64")}, index=[1, 0])
     assert Catalogue(frame).numbers("x").tolist() == [1.5, 2]
     with pytest.raises(InputError, match="row 2, column '7'"):

@@ -123,7 +123,7 @@ def simulate(
     from hiermc.job import simulate_job
     from hiermc.readers import write_catalogue
 
-    catalogue = simulate_job(job, assignments or (), seed)
+    catalogue = simulate_job(job, assignments or (), seed, output)
     write_catalogue(catalogue, output, overwrite)
     written = {"file": str(output), "sources": len(catalogue), "columns": catalogue.names}
     _show(written if as_json else f"Wrote {len(catalogue)} sources to {output}")

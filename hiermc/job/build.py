@@ -8,6 +8,7 @@ from typing import Any
 
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, suggest, under
+from hiermc.files import refuse_input_as_output
 from hiermc.job.document import Document, Overrides, Source, read_document
 from hiermc.job.plain_yaml import dump
 from hiermc.job.schema import DistributionSection, JobSection, SourcesSection
@@ -52,13 +53,17 @@ def build_job(document: Document) -> Job:
     return Job(name, model, settings, output, _completed(job, document), document)
 
 
-def simulate_job(source: Source, overrides: Overrides = (), seed: int | None = None) -> Catalogue:
-    """The catalogue that a job simulates. `seed` replaces sources.simulate.seed."""
+def simulate_job(
+    source: Source, overrides: Overrides = (), seed: int | None = None, output: Path | None = None
+) -> Catalogue:
+    """The catalogue that a job simulates. `seed` replaces sources.simulate.seed; `output` is where it will be saved."""
     document = read_document(source).overridden(overrides)
     with document.locating():
         if not validate(document.data).sources.simulate:
             advice = "Put simulate: {n: 1000} in place of file, and give each hyper-parameter a value under truth."
             raise InputError(f"has nothing to simulate. {advice}", ("sources",))
+    if output:
+        refuse_input_as_output(output, document.inputs())
     document = _seeded(document, "sources.simulate.seed", seed)
     with document.locating():
         return simulate_catalogue(*_model_parts(validate(document.data), document))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hiermc.errors import InputError, Key, suggest
+from hiermc.errors import InputError, Key, require_type, suggest
 from hiermc.job.plain_yaml import MAX_BYTES, MAX_DEPTH, TOO_DEEP, YamlError, parse
 
 Source = str | Path | Mapping[str, Any]
@@ -38,10 +38,18 @@ class Document:
 
     def path(self, *key: str) -> Path:
         """The file named at this key."""
+        return self.origin(key).folder / os.path.expanduser(self._at(key))
+
+    def inputs(self) -> list[Path]:
+        """The job file and the catalogue that it names."""
+        keys = [key for key in (("sources", "file"), ("sources", "simulate", "like")) if self._at(key)]
+        return [self.path(*key) for key in keys] + ([self.file] if self.file else [])
+
+    def _at(self, key: Key) -> Any:
         value: Any = self.data
         for part in key:
-            value = value[part]
-        return self.origin(key).folder / os.path.expanduser(value)
+            value = value.get(part) if isinstance(value, dict) else None
+        return value
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -149,9 +157,10 @@ def _as_yaml(value: Any) -> str:
 
 def _assignments(overrides: Overrides, where: str) -> Iterator[tuple[str, str]]:
     if isinstance(overrides, Mapping):
-        yield from ((dotted, _as_yaml(value)) for dotted, value in overrides.items())
+        yield from ((str(dotted), _as_yaml(value)) for dotted, value in overrides.items())
         return
     for assignment in [overrides] if isinstance(overrides, str) else overrides:
+        require_type(assignment, str, "KEY=VALUE", where)
         dotted, _, text = assignment.partition("=")
         if not text.strip():  # as an unset shell variable leaves it, which must not remove the key
             raise InputError(f"'{assignment}' has no value. Write KEY=VALUE, or KEY=null to remove a key.", (), where)

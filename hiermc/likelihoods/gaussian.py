@@ -8,12 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, by_source, lower_times
+from hiermc.arrays import Array, Values, by_source, lower_times, numerical
 from hiermc.catalogue import Catalogue
-from hiermc.errors import InputError, Key, suggest, under
+from hiermc.errors import InputError, Key, require_type, suggest, under
 from hiermc.likelihoods.base import Axis, Index, Likelihood, Observations, Rows
 from hiermc.likelihoods.coordinates import COORDINATES
-from hiermc.slots import Name, Number, Slot, SlotLike, slot
+from hiermc.slots import Name, Number, Slot, SlotLike, refuse_non_name, slot
 
 UNITS = {None: 1.0, "rad": 1.0, "deg": math.pi / 180}
 Ranges = Mapping[str, tuple[float, float]]
@@ -86,6 +86,10 @@ class Gaussian(Likelihood):
     """
 
     def __init__(self, measured: Mapping[str, Measured], fisher: Mapping[str, str] | None = None) -> None:
+        require_type(measured, Mapping, "a dict, such as {'x': Measured()}", "sources", "measured")
+        require_type(fisher, Mapping | None, "a dict, such as {'distance': 'linear'}", "sources", "fisher")
+        for name, how in measured.items():
+            require_type(how, Measured, "Measured(...)", "sources", "measured", name)
         if not measured:
             raise InputError("name at least one source parameter.", ("sources", "measured"))
         self.measured, self.fisher, self.parameters = dict(measured), dict(fisher or {}), tuple(measured)
@@ -100,7 +104,9 @@ class Gaussian(Likelihood):
                 with under("error"):
                     self.error[name] = slot(f"{self.value[name]}_error" if how.error is None else how.error)
                 with under("offset"):
-                    self.offset[name] = slot(how.offset)
+                    self.offset[name] = offset = slot(how.offset)
+                    if isinstance(offset, Number) and math.isinf(offset.value):
+                        raise InputError(f"must be finite, not {offset.value:g}.")
         for name, coordinate in self.fisher.items():
             with under("sources", "fisher"):
                 if name not in measured:
@@ -134,6 +140,7 @@ class Gaussian(Likelihood):
         )
         return GaussianObservations.correlated(axes, correlation, (note,) if len(axes) > 1 else ())
 
+    @numerical
     def simulate(
         self, true: Values, hypers: Values, like: Catalogue | None, noise: np.random.Generator | None
     ) -> dict[str, Array]:
@@ -141,6 +148,8 @@ class Gaussian(Likelihood):
         if like is None:
             for key, given in self.slots():
                 if missing := sorted(given.names - set(hypers)):
+                    with under(*key):
+                        refuse_non_name(missing[0])
                     cure = "Give a number or a hyper-parameter, or take the column from a catalogue with simulate.like."
                     raise InputError(f"simulated sources have no column '{missing[0]}'. {cure}", key)
             like = Catalogue({"source": np.arange(count)})
@@ -155,7 +164,10 @@ class Gaussian(Likelihood):
             if not np.isfinite(value).all():
                 cause = f"the population gives {name} = {true[name][np.argmin(np.isfinite(value))]:.4g}"
                 raise InputError(f"{cause}, which has no {axis.coordinate}. Give it a `min`.", ("measured", name, "in"))
-            columns |= {self.value[name]: value, f"{self.value[name]}_error": step / axis.gain} | axis.columns
+            columns[self.value[name]] = value
+            if (error_column := f"{self.value[name]}_error") not in hypers:
+                columns[error_column] = step / axis.gain
+            columns |= axis.columns
         return columns | {name: like.numbers(name) for name in found}
 
     def _axis(self, name: str, value: Array, catalogue: Catalogue, hypers: Ranges) -> Axis:
@@ -164,6 +176,8 @@ class Gaussian(Likelihood):
         for key, given in (("error", error), ("offset", offset)):
             with under("measured", name, key):
                 for used in sorted(given.names):
+                    if used not in hypers and catalogue.find(used) is None and used != f"{self.value[name]}_error":
+                        refuse_non_name(used)
                     if used in catalogue.names or used not in hypers:
                         columns[used] = _column(catalogue, used, hypers)
         with under("measured", name, "error"):
@@ -178,14 +192,14 @@ class Gaussian(Likelihood):
             how.coordinate, value * UNITS[how.unit], np.full(len(value), UNITS[how.unit]), error, offset, columns
         )
 
+    @numerical
     def _expanded(self, name: str, axis: Axis, catalogue: Catalogue, true: Values | None) -> Axis:
         """The axis in its Fisher coordinate, to first order about the true value if known, else the measured one."""
         old, new = COORDINATES[axis.coordinate], COORDINATES[self.fisher[name]]
         offset = 0 if axis.offset.names - set(axis.columns) else axis.gain * axis.offset(axis.columns)
-        with np.errstate(all="ignore"):
-            x = old.parameter(axis.centre - offset) if true is None else true[name]
-            slope = old.slope(x) / new.slope(x)
-            centre = new.measure(x) + slope * (axis.centre - old.measure(x))
+        x = old.parameter(axis.centre - offset) if true is None else true[name]
+        slope = old.slope(x) / new.slope(x)
+        centre = new.measure(x) + slope * (axis.centre - old.measure(x))
         cause = f"is not at a positive {name}, so its error cannot be expanded in the {self.fisher[name]} coordinate"
         catalogue.require((x > 0) & np.isfinite(centre), self.value[name], cause)
         return replace(axis, coordinate=self.fisher[name], centre=centre, gain=axis.gain * slope)

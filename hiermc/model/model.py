@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 
 from hiermc.arrays import Array, log_sum_exp
 from hiermc.catalogue import Catalogue
-from hiermc.errors import under
+from hiermc.errors import InputError, require_type, under
 from hiermc.likelihoods import Likelihood
 from hiermc.likelihoods.base import Index, Rows
 from hiermc.model.checks import check_names, check_units, covariates, true_hypers, truth_by_name
@@ -38,11 +39,13 @@ class Model:
         true = None
         if isinstance(sources, Simulation):
             sources, true = _simulate(sources, likelihood, self.population, self.priors, self.truth)
+        if isinstance(sources, str | PathLike):
+            raise InputError(f"a Model takes a table, not a file. Use read_catalogue('{sources}').", ("sources",))
         self.catalogue = sources if isinstance(sources, Catalogue) else Catalogue(sources)
         self.columns = covariates(self.population, self.priors, self.catalogue)
         with under("sources"):
             self.observations = likelihood.observe(self.catalogue, self.priors.ranges, true)
-        check_units(self.population, self.observations, self.catalogue)
+        check_units(self.population, self.priors, self.observations, self.catalogue)
         self.branches = self.population.branches()
 
     def __len__(self) -> int:
@@ -103,6 +106,10 @@ def _assemble(
     priors: Mapping[str, PriorLike],
     truth: Truth | None,
 ) -> tuple[Product, Priors, dict[str, float]]:
+    require_type(likelihood, Likelihood, "a likelihood, such as Gaussian({'x': Measured()})", "likelihood")
+    require_type(population, Distribution | list | tuple, "a distribution or a list of them", "population")
+    require_type(priors, Mapping, "a dict with an entry for each hyper-parameter", "priors")
+    require_type(truth, Mapping | None, "a dict of hyper-parameters' values", "truth")
     with under("population"):
         product = Product([population] if isinstance(population, Distribution) else list(population))
     checked = Priors(priors)
@@ -114,5 +121,4 @@ def _simulate(
     simulation: Simulation, likelihood: Likelihood, population: Product, priors: Priors, truth: dict[str, float]
 ) -> tuple[Catalogue, dict[str, Array]]:
     columns = covariates(population, priors, simulation.rows())
-    needed = population.needs.union(*(given.names for _, given in likelihood.slots()))
-    return simulation.run(likelihood, population, true_hypers(truth, priors, needed), columns)
+    return simulation.run(likelihood, population, true_hypers(truth, priors, likelihood, population), columns)

@@ -6,7 +6,7 @@ import numpy as np
 
 from hiermc.arrays import Array, Values, stream
 from hiermc.catalogue import Catalogue
-from hiermc.errors import InputError, under
+from hiermc.errors import InputError, under, whole_number
 from hiermc.likelihoods import Likelihood
 from hiermc.populations import Distribution
 
@@ -24,6 +24,10 @@ class Simulation:
     like: Catalogue | None = None
 
     def __post_init__(self) -> None:
+        for key in ("n", "seed"):
+            vars(self)[key] = whole_number(getattr(self, key), "sources", "simulate", key)
+        if self.like is not None and not isinstance(self.like, Catalogue):
+            vars(self)["like"] = Catalogue(self.like)
         if not 1 <= self.n <= MAX_SOURCES:
             raise InputError(f"must be from 1 to {MAX_SOURCES:,}, not {self.n}.", ("sources", "simulate", "n"))
         if self.seed < 0:

@@ -38,7 +38,7 @@ class Family(Factor):
         cls.required = tuple(name for name in domains if name not in cls.defaults)
         cls.optional = (*cls.defaults, *(name for name in cls.extras if name not in domains))
 
-    def __init__(self, of: Names = None, **slots: SlotLike) -> None:
+    def __init__(self, /, of: Names = None, **slots: SlotLike) -> None:
         self.of = read_names(of, self.dimension)
         check_keywords(slots, self.required, self.optional)
         self.given = {name: read_slot(given, name) for name, given in slots.items()}

@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from hiermc.arrays import Array, Values
+from hiermc.arrays import Array, Values, numerical
 from hiermc.populations.arguments import FRACTION, NOT_NEGATIVE, POSITIVE
 from hiermc.populations.base import Plausible, Prepared
 from hiermc.populations.family import Family
-from hiermc.populations.scratch import LOG_ROUNDING, Scratch, as_points, nan_outside, quiet
+from hiermc.populations.scratch import LOG_ROUNDING, Scratch, as_points, nan_outside
 
 Coordinates = tuple[Array, Array, Array]
 
@@ -42,7 +42,7 @@ class Galaxy(Family):
         limits = zip(self.of, (0.0, -np.pi, -np.pi / 2), (np.inf, np.pi, np.pi / 2), strict=True)
         return {name: (np.asarray(low), np.asarray(high)) for name, low, high in limits}
 
-    @quiet
+    @numerical
     def draw(self, values: Values, shape: tuple[int, ...], rng: np.random.Generator) -> dict[str, Array]:
         s = self._settings(values)
         radius, azimuth = s.disk_radius * rng.gamma(2, size=shape), rng.uniform(0, 2 * np.pi, shape)
@@ -53,7 +53,7 @@ class Galaxy(Family):
         in_plane = np.hypot(x, y)
         return dict(zip(self.of, (np.hypot(in_plane, z), np.arctan2(y, x), np.arctan2(z, in_plane)), strict=True))
 
-    @quiet
+    @numerical
     def prepare(self, points: Values) -> Prepared:
         distance, l, b = (as_points(points[name]) for name in self.of)
         farthest = np.sqrt(np.finfo(distance.dtype).max) / 4  # squares of lengths stay finite
@@ -72,7 +72,7 @@ class Galaxy(Family):
             return Prepared.constant((log_jacobian + varying({})).settled())
         return Prepared(log_jacobian.settled(), varying)
 
-    @quiet
+    @numerical
     def _varying(self, position: Coordinates, centred: bool, known: Values, values: Values) -> Array:
         """ln ρ, by sech² h = exp(−2h) (1 + tanh h)², which needs one tanh, one exp and one log a point."""
         s = self._admitted(self._gathered(known, values, position[0].ndim))

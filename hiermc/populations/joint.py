@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from hiermc.arrays import Array
+from hiermc.arrays import Array, numerical
 from hiermc.errors import InputError, Key, under
 from hiermc.populations.arguments import (
     FINITE,
@@ -22,11 +22,11 @@ from hiermc.populations.arguments import (
     read_slots,
     refuse_self_reference,
 )
-from hiermc.populations.base import Factor, Ranges
+from hiermc.populations.base import Distribution, Factor, Ranges
 from hiermc.populations.gamma import Beta
 from hiermc.populations.normal import Normal
 from hiermc.populations.product import Product, sum_slots
-from hiermc.populations.scratch import Scratch, as_points, quiet
+from hiermc.populations.scratch import Scratch, as_points
 from hiermc.slots import Name, Slot, SlotLike
 
 
@@ -65,7 +65,7 @@ class MultivariateNormal(Joint):
     required, optional = ("mean", "sd"), ("corr",)
     domains: ClassVar = {"mean": FINITE, "sd": POSITIVE, "corr": Domain("strictly between -1 and 1", -1, 1)}
 
-    def __init__(self, of: Names = None, **slots: Sequence[SlotLike]) -> None:
+    def __init__(self, /, of: Names = None, **slots: Sequence[SlotLike]) -> None:
         names = read_names(of)
         check_keywords(slots, self.required, self.optional)
         given = {"mean": read_slots(slots["mean"], "mean", len(names) or None, "one for each parameter")}
@@ -76,6 +76,10 @@ class MultivariateNormal(Joint):
             given["corr"] = read_slots(slots["corr"], "corr", len(pairs), "the upper triangle, row by row")
         self._corr = dict(zip(pairs, given.get("corr", ()), strict=False))
         super().__init__(names, given)
+
+    def marginals(self) -> list[Distribution]:
+        slots = dict(self.slots())
+        return [Normal(name, mean=slots["mean", i], sd=slots["sd", i]) for i, name in enumerate(self.of)]
 
     def check(self, ranges: Ranges) -> None:
         super().check(ranges)
@@ -99,7 +103,7 @@ class MultivariateNormal(Joint):
         )
 
 
-@quiet
+@numerical
 def _regression(index: int, corr: Sequence[Array]) -> tuple[list[Array], Array]:
     """Coefficients and residual variance of standardised variable `index` on those before it, by Gram–Schmidt.
 
@@ -120,7 +124,7 @@ def _regression(index: int, corr: Sequence[Array]) -> tuple[list[Array], Array]:
     return fits[-1]
 
 
-@quiet
+@numerical
 def _conditional_mean(index: int, *arguments: Array) -> Array:
     """The arguments are the `index` earlier parameters, index + 1 means, as many sds, and the correlations."""
     rest = iter(arguments)
@@ -131,7 +135,7 @@ def _conditional_mean(index: int, *arguments: Array) -> Array:
     return result
 
 
-@quiet
+@numerical
 def _conditional_sd(index: int, sd: Array, *corr: Array) -> Array:
     return sd * np.sqrt(_regression(index, corr)[1])
 
@@ -151,7 +155,7 @@ class Dirichlet(Joint):
     required = ("concentration",)
     domains: ClassVar = {"concentration": POSITIVE}
 
-    def __init__(self, of: Names = None, **slots: Sequence[SlotLike]) -> None:
+    def __init__(self, /, of: Names = None, **slots: Sequence[SlotLike]) -> None:
         check_keywords(slots, self.required, self.optional)
         names = read_names(of)
         count = len(names) + 1 if names else None

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, log_sum_exp
+from hiermc.arrays import Array, Values, log_sum_exp, numerical
 from hiermc.errors import InputError, Key, under
 from hiermc.populations.arguments import (
     FRACTION,
@@ -24,7 +24,7 @@ from hiermc.populations.arguments import (
 from hiermc.populations.base import Branch, Distribution, Plausible, Prepared, Ranges
 from hiermc.populations.product import Product, check_branch_count, sum_slots
 from hiermc.populations.scores import log_normal_mass
-from hiermc.populations.scratch import Scratch, quiet
+from hiermc.populations.scratch import Scratch
 from hiermc.populations.univariate import Univariate
 from hiermc.slots import Name, Slot
 
@@ -47,7 +47,7 @@ class Mixture(Distribution):
 
     required, optional = ("components", "weights"), ("min", "max")
 
-    def __init__(self, of: Names = None, **slots: Any) -> None:
+    def __init__(self, /, of: Names = None, **slots: Any) -> None:
         self.of = read_names(of)
         check_keywords(slots, self.required, self.optional)
         self._given = slots
@@ -101,7 +101,7 @@ class Mixture(Distribution):
             return Prepared.constant(varying({}))
         return Prepared(np.zeros((), prepared[0].fixed.dtype), varying)
 
-    @quiet
+    @numerical
     def _varying(self, prepared: Sequence[Prepared], known: Values, values: Values) -> Array:
         values = {**values, **known}
         log_terms = [
@@ -177,13 +177,13 @@ class LogKept(Slot):
     def names(self) -> frozenset[str]:
         return self.factor.needs.union(*(edge.names for edge in self.edges.values()))
 
-    @quiet
+    @numerical
     def __call__(self, values: Values) -> Array:
         scores = {name: self.factor.to_score(edge(values), values) for name, edge in self.edges.items()}
         return log_normal_mass(scores.get("min", np.asarray(-np.inf)), scores.get("max", np.asarray(np.inf)))[0]
 
 
-@quiet
+@numerical
 def _log_weight(index: int, count: int, *arguments: Array) -> Array:
     """ln of weight `index`. The arguments are the `count` weights given, then conditions that must all hold."""
     weights, conditions = arguments[:count], arguments[count:]
@@ -192,7 +192,7 @@ def _log_weight(index: int, count: int, *arguments: Array) -> Array:
     return np.log(np.where(valid, weights[index] if index < count else np.maximum(rest, 0), 0.0))
 
 
-@quiet
+@numerical
 def _log_share(index: int, *log_masses: Array) -> Array:
     return np.fmax(log_masses[index] - reduce(np.logaddexp, log_masses), -np.inf)
 

@@ -15,9 +15,6 @@ Operand: TypeAlias = "Scratch | Array | float"
 LOG_ROUNDING = 40.0
 """A term is lost to rounding beside another that is this much larger in the log. Its exp fits in float32."""
 
-quiet = np.errstate(all="ignore")
-"""A decorator for functions in which infinities and NaN are expected."""
-
 
 class Scratch:
     """A running result. The first operation copies the array given, and later ones overwrite that copy.

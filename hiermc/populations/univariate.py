@@ -7,11 +7,11 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import log_ndtr
 
-from hiermc.arrays import Array, Values
+from hiermc.arrays import Array, Values, numerical
 from hiermc.populations.arguments import Names, check_order, computed
 from hiermc.populations.base import Prepared, Ranges
 from hiermc.populations.family import Family, Settings
-from hiermc.populations.scratch import Scratch, as_points, nan_outside, quiet
+from hiermc.populations.scratch import Scratch, as_points, nan_outside
 from hiermc.populations.truncation import Truncation
 from hiermc.slots import Computed, Number, Slot, SlotLike
 
@@ -30,7 +30,7 @@ class Univariate(Family):
     support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
     upper_edges: ClassVar[tuple[str, ...]] = ("max",)
 
-    def __init__(self, of: Names = None, **slots: SlotLike) -> None:
+    def __init__(self, /, of: Names = None, **slots: SlotLike) -> None:
         super().__init__(of, **slots)
         self._lower = [self._slots[name] for name in ["min"] if name in self._slots]
         self._upper = [self._slots[name] for name in self.upper_edges if name in self._slots]
@@ -62,13 +62,13 @@ class Univariate(Family):
         log_pdf, fixed = self.log_pdf(features, s, 0.0), self.log_fixed(features)
         return (log_pdf if fixed is None else log_pdf + fixed).array
 
-    @quiet
+    @numerical
     def from_score(self, z: Array, values: Values) -> Array:
         """The point below which lies the share Φ(z) of the distribution."""
         z = np.asarray(z, float)
         return self._truncation(values).quantile(z) if self._is_cut else self.quantile(z, self._settings(values))
 
-    @quiet
+    @numerical
     def to_score(self, x: Array, values: Values) -> Array:
         """The inverse of `from_score`. It is -inf below the support and inf above it."""
         x = np.asarray(x, float)
@@ -103,7 +103,7 @@ class Univariate(Family):
             slots[name] = computed(tighter, slots[name], edge) if name in slots else edge
         return type(self)(self.of, **slots)
 
-    @quiet
+    @numerical
     def prepare(self, points: Values) -> Prepared:
         x = as_points(points[self.of[0]])
         low, high = self._edges(points)
@@ -119,7 +119,7 @@ class Univariate(Family):
             return Prepared.constant((fixed + varying({})).settled())
         return Prepared(fixed.settled(), varying)
 
-    @quiet
+    @numerical
     def _varying(self, features: Features, unchecked: Array | None, known: Values, values: Values) -> Array:
         """`unchecked` holds the points if some edge was not known when they were prepared."""
         values = self._gathered(known, values, features[0].ndim)

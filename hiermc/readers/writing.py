@@ -14,11 +14,14 @@ from hiermc.readers.rows import SEPARATOR_NOTE, TEXT_MARK
 
 # A spreadsheet runs a cell that starts with one of the first four; our reader gives the other two a meaning.
 NEEDS_TEXT_MARK = ("=", "+", "-", "@", "#", TEXT_MARK)
+CSV_SUFFIXES = (".csv", ".txt", ".dat", "")
 
 
 def write_catalogue(catalogue: Catalogue, path: str | os.PathLike[str], overwrite: bool = False) -> None:
     """Write a CSV file that `read_catalogue` reads back with the same names and numbers, bit for bit."""
     path = Path(path)
+    if path.suffix.lower() not in CSV_SUFFIXES:
+        raise InputError(f"{path} would hold CSV, the only format that is written. Name it {path.stem}.csv.")
     if os.path.exists(path) and not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or replace it with --overwrite.")
     columns = [catalogue.cells(name) for name in catalogue.names]

@@ -13,6 +13,7 @@ import numpy as np
 from hiermc.chain import Result, read, write
 from hiermc.diagnostics import Mixing
 from hiermc.errors import InputError
+from hiermc.files import refuse_input_as_output
 from hiermc.job import Job
 from hiermc.populations import Distribution
 from hiermc.runner.record import make_record
@@ -34,6 +35,7 @@ class Checkpoints:
             if resume:
                 raise InputError("there is no chain file to resume. Give an output.")
             return None
+        refuse_input_as_output(path, [*self.job.document.inputs(), Path(self.job.model.catalogue.origin)])
         _check_writable(path)
         self.seen = _identity(path)
         if overwrite or not self.seen:

@@ -1,14 +1,16 @@
 """The loop of a run: step the ensembles, review, checkpoint, stop."""
 
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from hiermc.chain import Result
-from hiermc.errors import InputError, suggest
-from hiermc.job import Job, load_job
-from hiermc.job.document import Overrides, Source
+from hiermc.errors import InputError, require_type, suggest
+from hiermc.job.build import Job, build_job
+from hiermc.job.document import Overrides, Source, read_document
 from hiermc.model import Model
 from hiermc.runner.checkpoint import Checkpoints
 from hiermc.runner.interrupts import catching_interrupts
@@ -41,11 +43,20 @@ def run(
     for key in settings:
         if key not in known:
             raise InputError(f"run() has no keyword '{key}'.{suggest(key, known)}")
-    if isinstance(job, Model) and set:
+    require_type(job, str | PathLike | Mapping | Model, "a job file, a dict or a Model", "job")
+    require_type(output, str | PathLike | None, "a file name", "output")
+    require_type(set, Sequence | Mapping, "a dict, such as {'priors.alpha': [1, 5]}", "set")
+    checked = Settings(**settings)
+    if not isinstance(job, Model):
+        # As overrides, so that the job text in the chain file is the job that ran.
+        keywords = {f"sampler.{key}": getattr(checked, key) for key in settings}
+        loaded = build_job(read_document(job).overridden(set, "set").overridden(keywords, "run()"))
+    elif set:
         raise InputError("`set` changes the keys of a job. A Model is changed by building another.")
-    loaded = Job("model", job) if isinstance(job, Model) else load_job(job, set)
-    path = loaded.output if output is None else Path(output).expanduser()
-    loaded = replace(loaded, output=path, settings=replace(loaded.settings, **settings))
+    else:
+        loaded = Job("model", job, checked)
+    if output is not None:
+        loaded = replace(loaded, output=Path(output).expanduser())
     return run_job(loaded, resume=resume, overwrite=overwrite, workers=workers, progress=progress)
 
 

@@ -4,11 +4,13 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import TYPE_CHECKING, Any
 
-from hiermc.errors import InputError
+from hiermc.errors import InputError, whole_number
 from hiermc.runner.interrupts import STOP_SIGNALS
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ def worker_count(asked: int | None) -> int:
         from loky import cpu_count
 
         return int(cpu_count())
+    asked = whole_number(asked, "workers")
     if asked < 1:
         raise InputError(f"workers must be at least 1, not {asked}.")
     return asked
@@ -33,7 +36,23 @@ def start(count: int, first: Callable[..., Any], *arguments: Any) -> "tuple[Proc
     from loky import ProcessPoolExecutor
 
     executor = ProcessPoolExecutor(count, initializer=_settle, initargs=(os.getpid(),), env=ONE_THREAD)
-    return executor, executor.submit(first, *arguments)
+    with _signals_held():
+        return executor, executor.submit(first, *arguments)
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """A process started inside inherits the hold, so a terminal's Ctrl-C cannot reach it while it boots."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    # loky would start this helper along with the first worker, and starting it lifts the hold.
+    resource_tracker.ensure_running()
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 
 def _settle(parent: int) -> None:

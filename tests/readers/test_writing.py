@@ -67,3 +67,9 @@ def test_csv_files_need_no_astropy(tmp_path):
     write_catalogue(Catalogue({"x": [1]}), tmp_path / "out.csv")
     code = "import sys, hiermc.readers as r; r.read_catalogue(sys.argv[1]); assert 'astropy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, tmp_path / "out.csv"], check=True)
+
+
+def test_a_name_that_promises_another_format_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"Name it x\.csv"):
+        write_catalogue(Catalogue({"x": [1]}), tmp_path / "x.fits")
+    assert not list(tmp_path.iterdir())

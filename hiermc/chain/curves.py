@@ -13,9 +13,11 @@ from scipy.special import ndtr
 
 from hiermc.arrays import Array, Values, scaled_exp
 from hiermc.chain.record import Curve
-from hiermc.populations.base import Branch, Distribution
+from hiermc.populations import MultivariateNormal, Product
+from hiermc.populations.base import Branch, Distribution, Factor
 
-CURVES = 64
+CURVES, EXACT_CURVES = 64, 400
+"""Exact curves cost little, and more of them smooth the edges of a wide band."""
 GRID_POINTS = 240
 DRAWN_SOURCES = 32_000
 """For each branch of the population. They set the grid, and the common shape of curves that are not exact."""
@@ -28,7 +30,7 @@ SMOOTHING = 3.5
 
 
 def tabulate(population: Distribution, hypers: Values, columns: Values, seed: int) -> dict[str, Curve]:
-    """Each source parameter's marginal density, for up to CURVES of the posterior draws in `hypers`.
+    """Each source parameter's marginal density, for some of the posterior draws in `hypers`.
 
     `hypers` are (draw,) arrays or fixed numbers. The density is averaged over the catalogue's `columns`.
     """
@@ -36,16 +38,32 @@ def tabulate(population: Distribution, hypers: Values, columns: Values, seed: in
     if 0 in sizes:
         return {}
     count, rng = max(sizes, default=1), np.random.default_rng(seed)
-    chosen = np.linspace(0, count - 1, min(count, CURVES)).astype(int)
+    branches = _uncorrelated(population).branches()
+    exact = all(len(_exact_marginals(branch, hypers)) == len(population.of) for branch in branches)
+    chosen = np.linspace(0, count - 1, min(count, EXACT_CURVES if exact else CURVES)).astype(int)
     rows = {name: np.broadcast_to(draws, count)[chosen, None].astype(float) for name, draws in hypers.items()}
     with np.errstate(all="ignore"):  # A prior-wide component may overflow; such points fall off the grid.
-        terms = [_Term(branch, rows, columns, len(chosen), rng) for branch in population.branches()]
+        terms = [_Term(branch, rows, columns, len(chosen), rng) for branch in branches]
         grids = {name: _grid([term.points[name] for term in terms]) for name in population.of}
         return {
             name: Curve(grid, np.sum([term.density(name, grid) for term in terms], axis=0))
             for name, grid in grids.items()
             if len(grid) > 2
         }
+
+
+def _uncorrelated(population: Distribution) -> Distribution:
+    """A population with the same marginals, without the correlations that no other factor depends on."""
+    factors = population.factors if type(population) is Product else (population,)
+    read = frozenset().union(*(factor.needs for factor in factors))
+    pieces = (f.marginals() if isinstance(f, MultivariateNormal) and read.isdisjoint(f.of) else [f] for f in factors)
+    return Product([factor for piece in pieces for factor in piece])
+
+
+def _exact_marginals(branch: Branch, hypers: Values) -> dict[str, Factor]:
+    if any(branch.log_weight.names.intersection(factor.of) for factor in branch.factors):
+        return {}
+    return {factor.of[0]: factor for factor in branch.factors if len(factor.of) == 1 and factor.needs <= hypers.keys()}
 
 
 class _Term:
@@ -64,12 +82,7 @@ class _Term:
             name: drawn[:, : REWEIGHTED_SOURCES // curves].reshape(1, -1) for name, drawn in self.points.items()
         }
         self.weight = np.exp(branch.log_weight({**self.few, **rows})) * np.ones((curves, 1))
-        weighted_by_source = any(branch.log_weight.names.intersection(factor.of) for factor in branch.factors)
-        self.exact = {
-            factor.of[0]: factor
-            for factor in branch.factors
-            if len(factor.of) == 1 and factor.needs <= rows.keys() and not weighted_by_source
-        }
+        self.exact = _exact_marginals(branch, rows)
 
     def density(self, name: str, grid: Array) -> Array:
         """(curve, grid point), the branch's weight included."""

@@ -21,7 +21,7 @@ from hiermc.plots.style import ENSEMBLES, PLAIN, POSTERIOR, TRUTH, extent, new_f
 
 CONTOURS = {0.9: to_rgba(POSTERIOR, 0.25), 0.5: to_rgba(POSTERIOR, 0.6)}
 """The fill for each enclosed probability, from the outside in."""
-BINS = 30
+BINS, JOINT_BINS = 30, 60
 TRACED_WALKERS = 2
 TRACED_STEPS = 1000
 
@@ -37,6 +37,7 @@ def corner(record: Record) -> Figure:
     columns = record.draws.reshape(-1, count).T
     figures = [record.summary["parameters"][name] for name in record.names]
     truths = [each["truth"] for each in figures]
+    ess = max(min(each["ess"] for each in figures), 1)
     spans = [extent(column) for column in columns]  # Bins follow the draws alone, so none straddles a prior's edge.
     limits = [extent(column, include=truth) for column, truth in zip(columns, truths, strict=True)]
 
@@ -45,7 +46,7 @@ def corner(record: Record) -> Figure:
         if row == column:
             _marginal(panel, record.names[row], columns[row], spans[row], figures[row])
         else:
-            _joint(panel, columns[column], columns[row], [spans[column], spans[row]])
+            _joint(panel, columns[column], columns[row], [spans[column], spans[row]], ess)
             panel.set_ylim(limits[row])
             if truths[row] is not None:
                 panel.axhline(truths[row], color=TRUTH, lw=1)
@@ -55,6 +56,7 @@ def corner(record: Record) -> Figure:
         outer = record.names[column] if row == count - 1 else None, record.names[row] if column == 0 < row else None
         _label(panel, *outer, diagonal=row == column)
 
+    figure.align_labels()
     key: list[Any] = [Patch(color=fill, lw=0, label=f"{share:.0%}") for share, fill in CONTOURS.items()][:count]
     if any(truth is not None for truth in truths):
         key.append(Line2D([], [], color=TRUTH, lw=1, label="truth"))
@@ -82,12 +84,12 @@ def trace(record: Record) -> Figure:
         panel.ticklabel_format(axis="y", useOffset=False)
         panel.margins(x=0)
     figure.supxlabel("step after warm-up", size=10)
-    shared_legend(figure, columns=3 if count <= 4 else 7)
+    shared_legend(figure, columns=4 if count <= 4 else 7)
     return figure
 
 
 def _marginal(panel: Axes, name: str, draws: Array, limits: tuple[float, float], figures: Mapping[str, Any]) -> None:
-    counts, edges = np.histogram(draws, BINS, limits)
+    counts, edges = np.histogram(draws, int(np.clip(2 * figures["ess"] ** (1 / 3), 12, BINS)), limits)
     panel.stairs(counts, edges, color=POSTERIOR, lw=1.2)
     if figures["q05"] is not None:
         panel.stairs(counts, edges.clip(figures["q05"], figures["q95"]), fill=True, color=CONTOURS[0.9], lw=0)
@@ -97,7 +99,7 @@ def _marginal(panel: Axes, name: str, draws: Array, limits: tuple[float, float],
     panel.set_title(f"{name}\n{figure_text(figures, 'mean')} ± {figure_text(figures, 'sd')}", size=9, pad=4, **PLAIN)
 
 
-def _joint(panel: Axes, x: Array, y: Array, limits: list[tuple[float, float]]) -> None:
+def _joint(panel: Axes, x: Array, y: Array, limits: list[tuple[float, float]], ess: float) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # corner imports ArviZ if it can, which announces its plans.
         from corner import hist2d
@@ -110,9 +112,9 @@ def _joint(panel: Axes, x: Array, y: Array, limits: list[tuple[float, float]]) -
             x,
             y,
             ax=panel,
-            bins=BINS,
+            bins=JOINT_BINS,
             range=limits,
-            smooth=0.9,
+            smooth=_smoothing(x[inside], y[inside], limits, ess),
             # hist2d counts only the draws in view.
             levels=np.minimum(np.array(sorted(CONTOURS)) / inside.mean(), [0.98, 0.99]),
             color=POSTERIOR,
@@ -127,12 +129,22 @@ def _joint(panel: Axes, x: Array, y: Array, limits: list[tuple[float, float]]) -
             contours.set_clip_box(TransformedBbox(Bbox(np.transpose(limits)), panel.transData))
 
 
+def _smoothing(x: Array, y: Array, limits: list[tuple[float, float]], ess: float) -> float:
+    """A kernel's sd in bins, near Scott's rule for the cloud's narrow direction, so that a ridge stays a ridge."""
+    in_bins = JOINT_BINS * np.stack([x, y]) / np.ptp(limits, axis=1, keepdims=True)
+    narrowest = np.sqrt(max(np.linalg.eigvalsh(np.cov(in_bins))[0], 0))
+    return float(max(0.9 * narrowest * ess ** (-1 / 6), 0.7))
+
+
 def _label(panel: Axes, below: str | None, left: str | None, diagonal: bool) -> None:
     panel.ticklabel_format(useOffset=False, scilimits=(-5, 6))
     panel.tick_params(direction="in", length=3, labelsize=8, labelrotation=45)
     panel.tick_params(labelbottom=below is not None, labelleft=left is not None)
     for axis, name in ((panel.xaxis, below), (panel.yaxis, left)):
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 4, 5, 10]))
+        low, high = axis.get_view_interval()
+        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 4, 5, 10]).tick_values(low, high))
+        # A label at a panel's very end would run into its neighbour's.
+        axis.set_ticks(ticks[np.abs(ticks - (low + high) / 2) < 0.46 * (high - low)])
         axis.get_offset_text().set(visible=name is not None, size=8)
         if name is not None:
             axis.set_label_text(name, size=10, **PLAIN)

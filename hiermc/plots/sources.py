@@ -5,12 +5,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from scipy.integrate import cumulative_trapezoid
+from scipy.ndimage import gaussian_filter
 
 from hiermc.arrays import Array
 from hiermc.chain.record import Curve, Measurement, Record
 from hiermc.errors import InputError
 from hiermc.likelihoods.coordinates import COORDINATES
-from hiermc.plots.style import DATA, PLAIN, POSTERIOR, SOURCES, extent, panels, shared_legend
+from hiermc.plots.style import DATA, PLAIN, POSTERIOR, SOURCES, extent, panels, plain_log_ticks, shared_legend
 
 MOST_POINTS = 300
 SPIKE = 25
@@ -26,7 +27,7 @@ def population(record: Record) -> Figure:
     figure, axes = panels(record, len(names), 4.2, 3.4, columns=3)
     for name, panel in zip(names, axes, strict=True):
         _population_panel(panel, record, name)
-    shared_legend(figure, columns=2 if len(names) == 1 else 3)
+    shared_legend(figure, columns=2 if len(names) == 1 else 4)
     return figure
 
 
@@ -65,12 +66,12 @@ def _population_panel(panel: Axes, record: Record, name: str) -> None:
     if measured := record.measurements.get(name):
         values = _as_parameter(measured.value, measured.coordinate)
         heights.append(histogram(values))
-        lost = np.count_nonzero(np.isnan(values))
-        label = f"measured ({lost:,} of {len(values):,} give no {name})" if lost else "measured"
-        panel.stairs(heights[1], back(edges), fill=True, color=DATA, alpha=0.3, lw=0, label=label)
+        panel.stairs(heights[1], back(edges), fill=True, color=DATA, alpha=0.3, lw=0, label="measured")
+        if lost := np.count_nonzero(np.isnan(values)):
+            panel.set_title(f"{lost:,} of {len(values):,} measurements give no {name}", loc="right", size=8, **PLAIN)
     if curve:
         density = curve.density * scale.slope(curve.grid)
-        low, lower, median, upper, high = np.quantile(density, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0)
+        low, lower, median, upper, high = _bands(density)
         panel.fill_between(curve.grid, low, high, color=POSTERIOR, alpha=0.25, lw=0, label="population, 90%")
         panel.fill_between(curve.grid, lower, upper, color=POSTERIOR, alpha=0.45, lw=0, zorder=3)
         panel.plot(curve.grid, median, color=POSTERIOR, lw=1, label="population, median and 50%", zorder=3)
@@ -84,6 +85,7 @@ def _population_panel(panel: Axes, record: Record, name: str) -> None:
         # The band of a population whose width may be zero has no useful top.
         panel.set_ylim(0, 1.15 * np.clip(high.max() if curve else 0, peak, 2.5 * peak))
     panel.set(xscale="log" if logarithmic else "linear", xlim=back(edges[[0, -1]]))
+    plain_log_ticks(panel)
     panel.set_xlabel(name, **PLAIN)
     panel.set_ylabel("density per dex" if logarithmic else "density")
 
@@ -97,9 +99,12 @@ def _shrinkage_panel(panel: Axes, name: str, measured: Measurement, mean: Array,
         value, mean[shown], sd[shown], error, "o", ms=2.5, mew=0, color=POSTERIOR, ecolor=bars, lw=0.7, label=label
     )
     (xscale, xlim), (yscale, ylim) = _view(value, error), _view(mean[shown], sd[shown])
+    if measured.coordinate != "linear" and (mean > 0).all():  # a bar may reach below 0, but the parameter cannot
+        ylim = max(ylim[0], 0), ylim[1]
     panel.set(xscale=xscale, xlim=xlim, yscale=yscale, ylim=ylim)
     along = np.geomspace(*xlim, 500) if xscale == "log" else np.linspace(*xlim, 500)
     panel.plot(along, _as_parameter(along, measured.coordinate), color=DATA, lw=1, ls="--", label="no shrinkage")
+    plain_log_ticks(panel)
     panel.set_xlabel(f"measured {MEASURED_LABELS[measured.coordinate].format(name)}", **PLAIN)
     panel.set_ylabel(f"posterior {name}", **PLAIN)
 
@@ -127,6 +132,13 @@ def _spans_decades(values: Array) -> bool:
         return False
     low, median, high = np.quantile(values, [0.005, 0.5, 0.995])
     return bool(high > 8 * low and median - low < 0.2 * (high - low))
+
+
+def _bands(density: Array) -> Array:
+    """Quantiles over the draws. Their Monte Carlo spikes grow with the band's width, and so does the smoothing."""
+    bands = np.quantile(density, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0)
+    width = (bands[3] - bands[1]).sum() / (bands[3].sum() or 1)
+    return np.asarray(gaussian_filter(bands, (0, 8 * width**2), mode="nearest"))
 
 
 def _quantiles(curve: Curve, levels: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from hiermc.arrays import Array
 from hiermc.chain.record import Record
@@ -39,14 +40,26 @@ def panels(record: Record, count: int, width: float, height: float, columns: int
     return figure, axes
 
 
+def plain_log_ticks(panel: Axes) -> None:
+    """On a logarithmic axis of a few decades near 1, write 0.1, 0.2, 0.5 and so on in place of powers of ten."""
+    for axis in (panel.xaxis, panel.yaxis):
+        low, high = axis.get_view_interval()
+        if axis.get_scale() == "log" and low > 1e-4 and high < 1e5 and 4 < high / low < 1e3:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 100 else (1, 3)))
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
+
+
 def shared_legend(figure: Figure, columns: int) -> None:
     """One legend above all panels, with each label once."""
     entries = {
         label: handle for panel in figure.axes for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
     }
-    legend = figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, frameon=False)
+    legend = figure.legend(
+        entries.values(), entries, loc="outside upper center", ncols=columns, frameon=False, fontsize=9
+    )
     for text in legend.get_texts():
-        text.set(size=9, **PLAIN)
+        text.set(**PLAIN)
 
 
 def extent(values: Array, tail: float = 0.002, include: float | None = None) -> tuple[float, float]:

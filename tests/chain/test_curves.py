@@ -27,10 +27,17 @@ def test_a_narrow_cluster_in_a_broad_field_is_exact_and_resolved():
 
 
 def test_a_conditional_parameter_follows_each_draw():
-    population = MultivariateNormal(("x", "y"), mean=[0, "mean"], sd=[1, 2], corr=[0.8])
+    population = Product([Normal(of="x", mean="mean", sd=1.6), Normal(of="y", mean="x", sd=1.2)])
     means = np.linspace(-0.3, 0.3, CURVES)
     curve = tabulate(population, {"mean": means}, {}, 0)["y"]
     assert np.abs(cumulative(curve) - stats.norm.cdf(curve.grid, means[:, None], 2)).max() < CDF_ERROR
+
+
+def test_a_multivariate_normal_is_exact():
+    curve = tabulate(
+        MultivariateNormal(("x", "y"), mean=[0, "mean"], sd=[1, 2], corr=[0.8]), {"mean": np.array([1.0])}, {}, 0
+    )["y"]
+    np.testing.assert_allclose(curve.density[0], stats.norm.pdf(curve.grid, 1, 2))
 
 
 def test_equal_draws_give_a_band_of_no_width():

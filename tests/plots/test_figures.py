@@ -78,9 +78,8 @@ def test_negative_parallaxes_are_counted_and_the_rest_become_distances():
     record = make_record(sources=400)
     parallax = record.measurements["distance"].value
     figure = plots.population(record)
-    label = f"measured ({np.sum(parallax <= 0)} of 400 give no distance)"
-    assert label in [text.get_text() for text in figure.legends[0].texts]
-    [(heights, edges, _)] = [patch.get_data() for patch in figure.axes[0].patches if patch.get_label() == label]
+    assert figure.axes[0].get_title("right") == f"{np.sum(parallax <= 0)} of 400 measurements give no distance"
+    [(heights, edges, _)] = [patch.get_data() for patch in figure.axes[0].patches if patch.get_label() == "measured"]
     widths = np.diff(np.log10(edges) if figure.axes[0].get_xscale() == "log" else edges)
     np.testing.assert_allclose(400 * heights * widths, np.histogram(1 / parallax, edges)[0])
 

@@ -44,6 +44,7 @@ def height(terms: Array) -> Array:
 def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
     """Climb until a step gains less than `tolerance` in ln posterior and the bases fit the peak."""
     scores, bases, size = scores.copy(), bases.copy(), scores.shape[1]
+    scores = _cleared(terms, scores, np.linalg.norm(bases, axis=2))
     heights, climbing = height(terms(scores)), np.arange(len(scores))
     for _ in range(MAX_STEPS):
         here, basis = scores[climbing], bases[climbing]
@@ -62,6 +63,25 @@ def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
         if not len(climbing):
             break
     return Peaks(scores, heights, bases)
+
+
+def _cleared(terms: Terms, scores: Array, widths: Array) -> Array:
+    """Stride along the axes while that makes more sources possible. No slope leads across a gap between sources."""
+    size = scores.shape[1]
+    ladder = (np.concatenate([np.eye(size), -np.eye(size)]) * 3.0 ** np.arange(8)[:, None, None]).reshape(-1, size)
+    for start, missed in enumerate(_impossible(terms(scores))):
+        strides = np.clip(ladder * widths[start], -3, 3)
+        while missed:
+            counts = _impossible(terms(scores[start] + strides))
+            if counts.min() >= missed:
+                break
+            scores[start] += strides[counts.argmin()]
+            missed = counts.min()
+    return scores
+
+
+def _impossible(terms: Array) -> Array:
+    return np.where(terms[:, 0] > -np.inf, (terms == -np.inf).sum(1), terms.shape[1])
 
 
 def _newton(probed: Array, centre: Array, basis: Array) -> tuple[Array, Array]:

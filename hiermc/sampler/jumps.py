@@ -11,7 +11,9 @@ from hiermc.arrays import Array, log_sum_exp
 DOF = 12
 BROAD_SHARE, BROAD_SCALE = 0.05, 2.0
 MIN_SHARE = 0.02
-MAX_SPLITS = 4
+MAX_SPLITS, MAX_COMPONENTS = 4, 12
+FRINGE_SHARE, PRIOR_SHARE = 0.2, 0.02
+FIT_DRAWS = 3000
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Components:
     def enriched(self, scores: Array, effective: float) -> "Components":
         """Add components while they explain the draws better than their number of parameters costs (AIC)."""
         size, best = scores.shape[1], self
-        for _ in range(MAX_SPLITS):
+        for _ in range(min(MAX_SPLITS, MAX_COMPONENTS - len(self.shares))):
             trial = best._split(scores).refitted(scores, effective, 8).refitted(scores, effective, 8)
             gain = (log_sum_exp(trial.log_terms(scores), 0) - log_sum_exp(best.log_terms(scores), 0)).mean()
             if not gain * effective > (size + 1) * (size + 2) / 2:
@@ -85,15 +87,15 @@ class Components:
         return best
 
     def _split(self, scores: Array) -> "Components":
-        """Halve the heaviest component along the direction in which its draws are most skewed."""
-        heaviest = int(self.shares.argmax())
-        pulls = self.pulls(scores)[heaviest, self.log_terms(scores).argmax(0) == heaviest]
-        skew = np.square(pulls).sum(1) @ pulls + 1e-9
-        shift = 0.6 * self.roots[heaviest] @ skew / np.linalg.norm(skew)
-        index = np.append(np.arange(len(self.shares)), heaviest)
+        """Halve the component whose draws are most surely skewed, along the direction of the skew."""
+        pulls, own = self.pulls(scores), self.log_terms(scores).argmax(0) == np.arange(len(self.shares))[:, None]
+        skews = np.einsum("cn,cni->ci", np.minimum(np.square(pulls).sum(2), 20 + pulls.shape[2]) * own, pulls) + 1e-9
+        worst = int((np.square(skews).sum(1) / (own.sum(1) + 1)).argmax())
+        shift = 0.6 * self.roots[worst] @ skews[worst] / np.linalg.norm(skews[worst])
+        index = np.append(np.arange(len(self.shares)), worst)
         shares, means = self.shares[index], self.means[index]
-        shares[[heaviest, -1]] /= 2
-        means[[heaviest, -1]] += [-shift, shift]
+        shares[[worst, -1]] /= 2
+        means[[worst, -1]] += [-shift, shift]
         return Components(shares, means, self.roots[index])
 
 
@@ -114,7 +116,14 @@ class Jumps:
 
     @cached_property
     def _source(self) -> Components:
-        return self.shape.plus(replace(self.modes, roots=BROAD_SCALE * self.modes.roots), BROAD_SHARE)
+        source = self.shape.plus(replace(self.modes, roots=BROAD_SCALE * self.modes.roots), BROAD_SHARE)
+        count, size = self.shape.means.shape
+        if count == 1:
+            return source
+        # What is far from normal goes on beyond the draws that were fitted: into a neck, a tail or another mode.
+        fringe = Components(np.full(count, 1 / count), self.shape.means, BROAD_SCALE * self.shape.roots)
+        prior = Components(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
+        return source.plus(fringe, FRINGE_SHARE).plus(prior, PRIOR_SHARE)
 
     def propose(self, scores: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """New scores, ln of their Hastings factors, and which of them are independent of the old."""
@@ -122,8 +131,9 @@ class Jumps:
         centres, offsets = self._source.offsets(count, rng)
         kind, spread = rng.random((2, count, 1))
         independent = kind < self.independent_share
-        # Steps span a decade, so that some suit a narrow neck or a tail.
-        new = np.where(independent, centres + offsets, scores + offsets * self.step / size**0.5 * 10 ** (spread - 0.5))
+        # Steps span a decade, and some are up to 100 times shorter in a coordinate, to suit a narrow neck or a wall.
+        decades = spread - 0.5 + 2 * np.minimum(rng.random(scores.shape) * (size + 1) - 1, 0)
+        new = np.where(independent, centres + offsets, scores + offsets * self.step / size**0.5 * 10**decades)
         old_density, new_density = log_sum_exp(self._source.log_terms(np.concatenate([scores, new])), 0).reshape(2, -1)
         return new, np.where(independent[:, 0], old_density - new_density, 0), independent[:, 0]
 
@@ -131,11 +141,14 @@ class Jumps:
         """Fit to new draws, and favour the kind of proposal that travels further."""
         local_rate, independent_rate = (accepted + 0.3) / (tried + 1)
         local_travel = local_rate * self.step**2 / scores.shape[1]
-        modes = self.modes.refitted(scores, effective)
+        scores = scores[:: len(scores) // FIT_DRAWS + 1]
+        modes = shape = self.modes.refitted(scores, effective)
+        if len(self.shape.shares) > len(modes.shares):  # once a posterior is known not to be normal, add more freely
+            shape, effective = self.shape.refitted(scores, effective, 8), 3 * effective
         return replace(
             self,
             modes=modes,
-            shape=modes.enriched(scores, effective),
+            shape=shape.enriched(scores, effective),
             independent_share=float(np.clip(4 * independent_rate / (4 * independent_rate + local_travel), 0.3, 0.9)),
             step=self.step * float(np.clip(local_rate / 0.35, 0.2, 2) ** 0.7),
         )

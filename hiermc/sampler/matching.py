@@ -115,7 +115,7 @@ def _anneal(
     model: Model, branch: Branch, fit: Fit, hypers: dict[str, Array], unsettled: Array, rng: np.random.Generator
 ) -> Fit:
     """Repeat moment matching on the sources whose proposals are still far off."""
-    fit = Fit(fit.carried, fit.mean.copy(), fit.root.copy())
+    start, fit = fit, Fit(fit.carried, fit.mean.copy(), fit.root.copy())
     draws = max(len(value) for value in hypers.values() if value.ndim)
     for _ in range(MAX_ROUNDS):
         if not len(unsettled):
@@ -134,6 +134,9 @@ def _anneal(
             fit.root[..., index] = _stretched(part.root, covariance)
             again.append(index[~settled])
         unsettled = np.concatenate(again)
+    # A source that is impossible at these draws has only been widened, round after round.
+    lost = unsettled[(np.diagonal(fit.root) / np.diagonal(start.root))[unsettled].min(1) > 2.0**MAX_ROUNDS]
+    fit.mean[:, lost], fit.root[..., lost] = start.mean[:, lost], start.root[..., lost]
     return fit
 
 

@@ -84,8 +84,10 @@ class Course:
         if state.reached(settings.ess).all() and not len(self.stuck()):
             return state
         # A chain this slow has met what its warm-up did not, so it becomes warm-up itself.
-        slow = np.minimum(state.bulk, state.tail).min() < self.trace[..., 0].size / 100 or len(self.stuck())
-        if slow and self.steps >= 2 * LONGEST_WINDOW and state.growth(settings.ess) + len(self.stuck()) > 2:
+        slow = np.minimum(state.bulk, state.tail).min() < self.trace[..., 0].size / 8 or len(self.stuck())
+        # Each new try must wait twice as long, which bounds what is thrown away.
+        waited = self.steps >= min(FIRST_WINDOW * 2**self.windows, 2 * LONGEST_WINDOW)
+        if slow and waited and state.growth(settings.ess) + 2 * len(self.stuck()) > 3:
             self.warm = False
             self._end_warm_up_window(model, settings)
         else:

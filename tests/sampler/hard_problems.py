@@ -29,13 +29,17 @@ class Problem:
     valleys: dict = field(default_factory=dict)
     """Values that part the modes."""
     method: str = "pooled"
+    refine: float = 1.0
+    """A factor on the nodes of quadrature, for a posterior with fine structure."""
 
     def model(self):
         return h.Model(self.columns, h.Gaussian(self.measured), self.population, self.priors)
 
     def exact(self, refine=1.0):
         boxes = {name: Span(*prior) for name, prior in self.priors.items() if isinstance(prior, tuple)}
-        return Posterior(self.log_density, {name: span for name, span in (boxes | self.spans).items() if span}, refine)
+        return Posterior(
+            self.log_density, {name: span for name, span in (boxes | self.spans).items() if span}, refine * self.refine
+        )
 
 
 def observed(rng, true, error):
@@ -250,7 +254,7 @@ def faint_clump(rng, n):
     """So few sources belong to the clump that a small sample of the catalogue does not show it."""
     y, e = observed(rng, np.r_[rng.normal(3, 0.03, n // 70), rng.normal(0, 3, n)], 0.03)
     parts = lambda a: [(0.015, a, 0.03), (0.985, 0, 3)]  # noqa: E731
-    return mixed(y, e, {"a": (-7, 7)}, [("a", 0.03), (0, 3)], [0.015], parts, spans={"a": Span(2.8, 3.2)})
+    return mixed(y, e, {"a": (-7, 7)}, [("a", 0.03), (0, 3)], [0.015], parts, refine=8)
 
 
 def six_labellings(rng):

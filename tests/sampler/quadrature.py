@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial import Legendre
-from numpy.polynomial.legendre import leggauss
+from numpy.polynomial.legendre import legvander
+from scipy.special import roots_legendre
 
 NODES = {1: 200, 2: 64, 3: 48, 4: 24, 5: 22}
 DEPTH = 14
@@ -26,7 +27,7 @@ class Span:
         return cls(*np.arcsinh((np.array([low, high]) - centre) / scale), centre, scale)
 
     def nodes(self, count):
-        t, weights = leggauss(count)
+        t, weights = roots_legendre(count)
         return self.low + (t + 1) / 2 * (self.high - self.low), weights
 
     def value(self, u):
@@ -49,7 +50,7 @@ class Posterior:
         log_grid = self._evaluate(log_density, self.count)
         self.mass = np.exp(log_grid - log_grid.max())
         for axis in range(len(spans)):
-            self.mass *= np.expand_dims(leggauss(self.count)[1], self._others(axis))
+            self.mass *= np.expand_dims(roots_legendre(self.count)[1], self._others(axis))
         self.mass /= self.mass.sum()
 
     def moments(self, name):
@@ -78,9 +79,9 @@ class Posterior:
         return self.spans[name].nodes(self.count)[0], self.mass.sum(self._others(list(self.spans).index(name)))
 
     def _cumulative(self, name):
-        span, (u, mass) = self.spans[name], self._marginal(name)
-        integral = Legendre.fit(u, mass / span.nodes(self.count)[1], self.count - 1, [span.low, span.high]).integ()
-        u, below = integral.linspace(4000)
+        span, orders = self.spans[name], np.arange(self.count)
+        series = self._marginal(name)[1] @ legvander(roots_legendre(self.count)[0], orders[-1]) * (orders + 0.5)
+        u, below = Legendre(series, [span.low, span.high]).integ().linspace(8000)
         return span.value(u), np.maximum.accumulate((below - below[0]) / (below[-1] - below[0]))
 
     def _columns(self, flat):

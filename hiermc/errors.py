@@ -1,12 +1,12 @@
 """The one error that users see, and the help that goes with it."""
 
-import math
 import reprlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Real
 from types import UnionType
+from typing import cast
 
 Key = tuple[str | int, ...]
 
@@ -48,7 +48,7 @@ def whole_number(given: object, *key: str) -> int:
     """An int for anything that equals one, such as 1e4."""
     if isinstance(given, bool) or not isinstance(given, Real) or given % 1 != 0:
         raise InputError(f"expected a whole number, not {given!r}.", key)
-    return math.floor(given)
+    return int(cast(float, given))
 
 
 def require_type(given: object, kind: type | UnionType, expected: str, *key: str) -> None:

@@ -29,11 +29,16 @@ def refresh(model: Model, residuals: Array, hypers: dict[str, Array], rng: np.ra
     def log_importance(rows: Array) -> Array:
         values, log_weight = model.locate(rows, hypers)
         log_target = log_weight + model.population.log_density(values)
-        from_likelihood = observations.log_residual_density(rows)
-        from_population = log_target - from_likelihood + log_cell
-        for name, (low, high) in model.population.bounds(values).items():  # a periodic density is drawn in one turn
-            from_population[(values[name] < low) | (values[name] > high)] = -np.inf
-        return log_target - np.logaddexp(from_likelihood, from_population)
+        return log_target - _log_proposal(model, rows, values, log_target + log_cell)
 
     accept = np.log(rng.random(shape)) < log_importance(proposed) - log_importance(as_rows(residuals))
     return np.where(accept, proposed[:, :, 0].swapaxes(0, 1), residuals), accept[:, 0]
+
+
+def _log_proposal(model: Model, rows: Array, values: dict[str, Array], log_product: Array) -> Array:
+    """ln of the sum of the two densities of residuals, given ln of their product."""
+    from_likelihood = model.observations.log_residual_density(rows)
+    from_population = log_product - from_likelihood
+    for name, (low, high) in model.population.bounds(values).items():  # a periodic density is drawn in one turn
+        from_population[(values[name] < low) | (values[name] > high)] = -np.inf
+    return np.logaddexp(from_likelihood, from_population)

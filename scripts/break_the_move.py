@@ -1,0 +1,95 @@
+"""Break each part of the sampler's moves in turn, and show which tests of tests/sampler/test_move.py then fail.
+
+Usage: python scripts/break_the_move.py
+Each failure comes with its drift in standard errors. The exit status is 1 if a fault goes unseen.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from hiermc.likelihoods.base import Axis
+from hiermc.model import Model
+from hiermc.sampler import pool, proposal, refresh
+from hiermc.sampler.jumps import Jumps
+from hiermc.sampler.move import PooledMove
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from tests.sampler import test_move
+
+Function = Callable[..., Any]
+
+
+def zeroed(item: int | None = None) -> Function:
+    """A call whose result, or one item of it, is replaced by zeros."""
+
+    def call(sound: Function, *arguments: Any) -> Any:
+        result = sound(*arguments)
+        if item is None:
+            return np.zeros_like(result)
+        return (*result[:item], np.zeros_like(result[item]), *result[item + 1 :])
+
+    return call
+
+
+def no_volume(sound: Function, self: proposal.Proposal, *arguments: Any) -> None:
+    sound(self, *arguments)
+    self.log_volume *= 0
+
+
+def stale_weights(sound: Function, self: PooledMove, state: Any, pools: Any, weights: Any, rng: Any) -> Any:
+    return sound(self, state, pools, [weight.copy() for weight in weights], rng)
+
+
+FAULTS: dict[str, tuple[object, str, Function]] = {
+    "current point not in the pool": (pool.Block, "base", lambda _, self, r, h, rng: self.fresh(r.shape[1], 1, rng)),
+    "no base density": (pool, "log_base_density", zeroed()),
+    "no volume of a branch's proposal": (proposal.Proposal, "__init__", no_volume),
+    "no Jacobian of 1/d": (Axis, "parameter", zeroed(1)),
+    "no carried term": (proposal, "log_normal", zeroed()),
+    "no truncation mass": (proposal, "_confine", zeroed(1)),
+    "no Hastings factor": (Jumps, "propose", zeroed(1)),
+    "stale weights after an update": (PooledMove, "_update", stale_weights),
+    "choice by the weights' roots": (pool.Pool, "choose", lambda sound, self, w, *rest: sound(self, w**0.5, *rest)),
+    "current branch at random": (Model, "branch_shares", lambda sound, *arguments: np.ones_like(sound(*arguments))),
+    "no density of the refresh": (refresh, "_log_proposal", zeroed()),
+    "no prior": (Model, "hypers", zeroed(1)),
+}
+
+
+def failures() -> list[str]:
+    failed = []
+    for label, test in (
+        ("", test_move.test_pooled_move_keeps_the_posterior),
+        ("refresh:", test_move.test_refresh_keeps_the_posterior),
+    ):
+        for name in test.pytestmark[0].args[1]:  # type: ignore[attr-defined]
+            try:
+                test(name)
+            except AssertionError as error:
+                failed.append(f"{label}{name} {error}")
+    return failed
+
+
+def failures_with(owner: object, name: str, fault: Function) -> list[str]:
+    sound = getattr(owner, name)
+    with patch.object(owner, name, lambda *arguments: fault(sound, *arguments)):
+        return failures()
+
+
+def main() -> int:
+    wrong = bool(failed := failures())
+    print(f"{'nothing broken':34}{', '.join(failed) or 'all pass'}")
+    for title, fault in FAULTS.items():
+        failed = failures_with(*fault)
+        print(f"{title:34}{', '.join(failed) or 'UNSEEN'}", flush=True)
+        wrong |= not failed
+    return int(wrong)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

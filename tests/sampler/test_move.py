@@ -1,0 +1,43 @@
+"""Exact posterior draws stay exact under each move, however badly it is tuned.
+
+scripts/break_the_move.py shows that these tests fail when any one part of a move is broken.
+"""
+
+from itertools import islice
+
+import emcee
+import numpy as np
+import pytest
+
+from hiermc.sampler.move import Counts, PooledMove
+from hiermc.sampler.refresh import refresh
+from tests.sampler.invariance import CASES, LIMIT, WALKERS, drift, exact_draws
+
+SWEEPS = 6
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_pooled_move_keeps_the_posterior(name):
+    model, (scores, residuals) = CASES[name].model(), exact_draws(name)
+    move = PooledMove(model, CASES[name].tuning(len(model.branches)), WALKERS)
+    state = emcee.State(scores.copy(), np.zeros(WALKERS), residuals.copy())
+    with np.errstate(all="ignore"):
+        # Sweep 1 would refresh the sources, which could hide a fault in the pools.
+        *_, state = islice(move.walk(state, Counts(np.zeros(len(model), int)), (0,), 2), SWEEPS)
+    assert_moved_without_drift((scores, residuals), (state.coords, state.blobs))
+    assert (state.coords != scores).mean() > 0.5
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if not case.single_precision])
+def test_refresh_keeps_the_posterior(name):
+    model, (scores, residuals), rng = CASES[name].model(), exact_draws(name), np.random.default_rng(1)
+    moved = residuals
+    with np.errstate(all="ignore"):
+        for _ in range(SWEEPS):
+            moved = refresh(model, moved, model.hypers(scores)[0], rng)[0]
+    assert_moved_without_drift((scores, residuals), (scores, moved))
+
+
+def assert_moved_without_drift(before, after):
+    assert (found := drift(before, after)) < LIMIT, f"{found:.0f}"
+    assert not np.isclose(before[1], after[1]).mean() > 0.5, "still"

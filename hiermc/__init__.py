@@ -13,6 +13,7 @@ _MODULES = {
     "model": "Model Simulation",
     "readers": "read_catalogue",
     "likelihoods": "Gaussian Measured",
+    "likelihoods.lisa": "Lisa",
     "populations": "Uniform LogUniform Normal HalfNormal LogNormal StudentT HalfCauchy Exponential Gamma Beta "
     "PowerLaw MultivariateNormal Mixture Dirichlet Galaxy ChirpMass",
 }

@@ -3,6 +3,8 @@
 import os
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +13,9 @@ from hiermc.errors import InputError, suggest, under
 from hiermc.files import refuse_input_as_output
 from hiermc.job.document import Document, Overrides, Source, read_document
 from hiermc.job.plain_yaml import dump
-from hiermc.job.schema import DistributionSection, JobSection, SourcesSection
+from hiermc.job.schema import OWN_KEYS, DistributionSection, JobSection, SourcesSection
 from hiermc.job.validation import validate
-from hiermc.likelihoods import Gaussian, Measured
+from hiermc.likelihoods import Gaussian, Likelihood, Measured
 from hiermc.model import Model, Simulation, simulate_catalogue
 from hiermc.populations import MODELS
 from hiermc.readers import read_catalogue
@@ -73,7 +75,7 @@ def _seeded(document: Document, key: str, seed: int | None) -> Document:
     return document if seed is None else document.overridden({key: seed}, where="--seed")
 
 
-def _model_parts(job: JobSection, document: Document) -> tuple[Any, Gaussian, list[Any], dict[str, Any], Any]:
+def _model_parts(job: JobSection, document: Document) -> tuple[Any, Likelihood, list[Any], dict[str, Any], Any]:
     """The arguments of Model. The catalogue is read last, so that a slip in the job is reported without that wait."""
     population = _distributions(job.population, "population")
     priors = {name: _prior(prior, name) for name, prior in job.priors.items()}
@@ -100,9 +102,13 @@ def _distributions(given: Any, *key: str | int) -> Any:
         return MODELS[given.model](**keywords)
 
 
-def _likelihood(sources: SourcesSection) -> Gaussian:
+def _likelihood(sources: SourcesSection) -> Likelihood:
+    if sources.likelihood == "lisa":
+        from hiermc.likelihoods.lisa import Lisa
+
+        return Lisa(**sources.model_dump(include=set(OWN_KEYS["lisa"]), exclude_none=True))
     measured = {}
-    for name, section in sources.measured.items():
+    for name, section in (sources.measured or {}).items():
         with under("sources", "measured", name):
             measured[name] = Measured(**section.model_dump(exclude_none=True))
     return Gaussian(measured, sources.fisher)
@@ -117,13 +123,12 @@ def _sources(sources: SourcesSection, document: Document) -> Catalogue | Simulat
 
     if not (simulate := sources.simulate):
         return read("file")
-    return Simulation(simulate.n, simulate.seed, simulate.noise, read("simulate", "like") if simulate.like else None)
+    tables = {key: read("simulate", key) for key in ("like", "file") if getattr(simulate, key)}
+    return Simulation(**dict(simulate) | tables)
 
 
 def _completed(job: JobSection, document: Document) -> str:
     data = job.model_dump(by_alias=True, exclude_none=True, exclude={"output", "study"})
-    if job.sources.file:
-        data["sources"]["file"] = str(document.path("sources", "file").resolve())
-    elif "like" in data["sources"]["simulate"]:
-        data["sources"]["simulate"]["like"] = str(document.path("sources", "simulate", "like").resolve())
+    for *sections, key in document.file_keys():
+        reduce(getitem, sections, data)[key] = str(document.path(*sections, key).resolve())
     return dump(data)

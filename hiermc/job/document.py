@@ -15,6 +15,7 @@ from hiermc.job.plain_yaml import MAX_BYTES, MAX_DEPTH, TOO_DEEP, YamlError, par
 Source = str | Path | Mapping[str, Any]
 Overrides = Sequence[str] | Mapping[str, Any]
 """Either texts such as `sampler.ess=200`, whose values are YAML, or a mapping such as {"sampler.ess": 200}."""
+FILE_KEYS = ("sources.file", "sources.simulate.like", "sources.simulate.file")
 
 
 class Origin(NamedTuple):
@@ -40,10 +41,13 @@ class Document:
         """The file named at this key."""
         return self.origin(key).folder / os.path.expanduser(self._at(key))
 
+    def file_keys(self) -> list[tuple[str, ...]]:
+        """The keys at which this job names a file to read."""
+        return [key for key in (tuple(dotted.split(".")) for dotted in FILE_KEYS) if self._at(key)]
+
     def inputs(self) -> list[Path]:
-        """The job file and the catalogue that it names."""
-        keys = [key for key in (("sources", "file"), ("sources", "simulate", "like")) if self._at(key)]
-        return [self.path(*key) for key in keys] + ([self.file] if self.file else [])
+        """The job file and the files that it names."""
+        return [self.path(*key) for key in self.file_keys()] + ([self.file] if self.file else [])
 
     def _at(self, key: Key) -> Any:
         value: Any = self.data

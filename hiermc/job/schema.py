@@ -105,12 +105,22 @@ class MeasuredSection(Section):
 
 
 class SimulateSection(Section):
-    not_built = ("n_total", "file")
+    not_built = ("n_total",)
 
-    n: Whole
+    n: Whole | None = None
+    file: Text | None = None
     seed: Whole = 0
     noise: bool = True
     like: Text | None = None
+
+
+Measurement = Annotated[MeasuredSection, BeforeValidator(lambda given: {} if given is None else given)]
+Mission: Any = one_of("a mission's name or its values", str=Text, dict=dict[str, Slot])
+OWN_KEYS = {
+    "gaussian": ("measured", "fisher"),
+    "lisa": ("mission", "years", "channels", "confusion", "nodes", "noise_scale", "fisher"),
+}
+"""The keys of `sources` that belong to each likelihood."""
 
 
 class SourcesSection(Section):
@@ -119,14 +129,20 @@ class SourcesSection(Section):
 
     file: Text | None = None
     simulate: SimulateSection | None = None
-    likelihood: Literal["gaussian"] = "gaussian"
+    likelihood: Literal["gaussian", "lisa"] = "gaussian"
     columns: dict[str, Text] | None = None
-    measured: dict[str, Annotated[MeasuredSection, BeforeValidator(lambda given: {} if given is None else given)]]
+    measured: dict[str, Measurement] | None = None
     fisher: dict[str, Literal["linear", "inverse"]] | None = None
+    mission: Mission | None = None
+    years: float | None = None
+    channels: list[Text] | None = None
+    confusion: bool | None = None
+    nodes: Whole | None = None
+    noise_scale: Slot | None = None
 
     @classmethod
     def refuse_unbuilt_values(cls, given: dict[str, Any]) -> None:
-        if given.get("likelihood") in ("lisa", "samples"):
+        if given.get("likelihood") == "samples":
             raise InputError(f"'{given['likelihood']}' {NOT_BUILT}", ("likelihood",))
 
     @model_validator(mode="after")
@@ -135,7 +151,13 @@ class SourcesSection(Section):
             raise InputError("has both file and simulate. Remove one, for example with --set sources.simulate=null.")
         if not self.file and not self.simulate:
             raise InputError("needs either file: CATALOGUE or simulate: {n: 1000}.")
-        if self.columns and self.simulate and not self.simulate.like:
+        for likelihood, keys in OWN_KEYS.items():
+            for key in keys:
+                if getattr(self, key) is not None and key not in OWN_KEYS[self.likelihood]:
+                    raise InputError(f"belongs to likelihood: {likelihood}, but this is {self.likelihood}.", (key,))
+        if self.likelihood == "gaussian" and self.measured is None:
+            raise InputError("is missing. It says how each source parameter was measured.", ("measured",))
+        if self.columns and self.simulate and not (self.simulate.like or self.simulate.file):
             raise InputError("has no catalogue to rename: that needs file or simulate.like.", ("columns",))
         return self
 

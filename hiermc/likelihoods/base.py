@@ -7,7 +7,7 @@ keep their precision whatever the unit or offset, and they follow a noise level 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,15 @@ from hiermc.slots import Slot
 Index = Array | slice
 Rows = Sequence[Array] | Array
 """One array for each residual, (walker, point, source)."""
+Ranges = Mapping[str, tuple[float, float]]
+
+
+class Seen(NamedTuple):
+    """One parameter of every source as it was measured, for plots."""
+
+    value: Array
+    error: Array
+    coordinate: str
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,9 @@ class Observations(ABC):
     spread: Array
     """Roughly the Cholesky factor of the residuals' covariance under the likelihood, (row, column, source)."""
     needs: frozenset[str]
-    """The hyper-parameters that the likelihood depends on."""
+    """The hyper-parameters that move the points."""
+    reweighs: bool = False
+    """Whether hyper-parameters change the weights of points that stay put; see `log_reweight`."""
     axes: Mapping[str, Axis]
     """The parameters that each have a residual to themselves, in the residuals' order. It is all of them or none."""
     notes: Sequence[str] = ()
@@ -90,6 +101,14 @@ class Observations(ABC):
     def content(self) -> Iterator[Array]:
         """Every number that the likelihood rests on, to tell whether the data have changed."""
 
+    def log_reweight(self, values: Values) -> Array:
+        """What the hyper-parameters add to the weight, from them and from all that `points` returned."""
+        raise NotImplementedError
+
+    def measurements(self, hypers: Values) -> dict[str, Seen]:
+        lines = {name: (*axis.line(hypers), axis.coordinate) for name, axis in self.axes.items()}
+        return {name: Seen(value, np.abs(step), coordinate) for name, (value, step, coordinate) in lines.items()}
+
     def log_residual_density(self, residuals: Rows) -> Array:
         """The weight without the axes' ln |dx/dy|. Only likelihoods with axes have it."""
         raise NotImplementedError
@@ -100,6 +119,10 @@ class Likelihood(ABC):
 
     parameters: tuple[str, ...]
     """The source parameters that need a population."""
+    nuisance: tuple[str, ...] = ()
+    """Further source parameters, whose distribution the likelihood knows."""
+    plausible: ClassVar[Mapping[str, tuple[float, float, str]]] = {}
+    """By parameter, the range outside which a value must be in the wrong unit, and advice."""
 
     @abstractmethod
     def slots(self) -> Iterator[tuple[Key, Slot]]: ...
@@ -109,13 +132,14 @@ class Likelihood(ABC):
         """Its settings as text, to tell whether they have changed."""
 
     @abstractmethod
-    def observe(
-        self, catalogue: Catalogue, hypers: Mapping[str, tuple[float, float]], true: Values | None = None
-    ) -> Observations:
+    def observe(self, catalogue: Catalogue, hypers: Ranges, true: Values | None = None) -> Observations:
         """Check and read a catalogue, given each hyper-parameter's range, and the true values if it was simulated."""
 
     @abstractmethod
     def simulate(
-        self, true: Values, hypers: Values, like: Catalogue | None, noise: np.random.Generator | None
+        self, true: Values, hypers: Values, like: Catalogue | None, rng: np.random.Generator, noisy: bool
     ) -> dict[str, Array]:
-        """The columns of a catalogue that measures these sources, with errors from the rows of `like`."""
+        """The columns of a catalogue that measures these sources, with errors from the rows of `like`.
+
+        A source's random numbers must not depend on how many sources follow it.
+        """

@@ -11,12 +11,11 @@ import numpy as np
 from hiermc.arrays import Array, Values, by_source, lower_times, numerical
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, require_type, suggest, under
-from hiermc.likelihoods.base import Axis, Index, Likelihood, Observations, Rows
+from hiermc.likelihoods.base import Axis, Index, Likelihood, Observations, Ranges, Rows
 from hiermc.likelihoods.coordinates import COORDINATES
 from hiermc.slots import Name, Number, Slot, SlotLike, refuse_non_name, slot
 
 UNITS = {None: 1.0, "rad": 1.0, "deg": math.pi / 180}
-Ranges = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,7 @@ class Gaussian(Likelihood):
 
     @numerical
     def simulate(
-        self, true: Values, hypers: Values, like: Catalogue | None, noise: np.random.Generator | None
+        self, true: Values, hypers: Values, like: Catalogue | None, rng: np.random.Generator, noisy: bool
     ) -> dict[str, Array]:
         count = len(true[self.parameters[0]])
         if like is None:
@@ -154,7 +153,7 @@ class Gaussian(Likelihood):
                     raise InputError(f"simulated sources have no column '{missing[0]}'. {cure}", key)
             like = Catalogue({"source": np.arange(count)})
         correlation, found = self._correlation(like)
-        pulls = noise.standard_normal((count, len(self.parameters))).T if noise else np.zeros(correlation.shape[1::-1])
+        pulls = rng.standard_normal((count, len(self.parameters))).T * noisy
         residuals = lower_times(by_source(np.linalg.cholesky(correlation)), pulls)
         columns = {}
         for name, residual in zip(self.parameters, residuals, strict=True):

@@ -38,7 +38,8 @@ class Model:
         self.population, self.priors, self.truth = _assemble(likelihood, population, priors, truth)
         true = None
         if isinstance(sources, Simulation):
-            sources, true = _simulate(sources, likelihood, self.population, self.priors, self.truth)
+            sources = _simulate(sources, likelihood, self.population, self.priors, self.truth)
+            true = {name: sources.numbers(f"{name}_true") for name in likelihood.parameters}
         if isinstance(sources, str | PathLike):
             raise InputError(f"a Model takes a table, not a file. Use read_catalogue('{sources}').", ("sources",))
         self.catalogue = sources if isinstance(sources, Catalogue) else Catalogue(sources)
@@ -66,7 +67,8 @@ class Model:
     def locate(self, residuals: Rows, hypers: dict[str, Array]) -> tuple[dict[str, Array], Array]:
         """Every name's value with the sources at these residuals, and the likelihood's weight there."""
         points, log_weight = self.observations.points(residuals, hypers)
-        return self.columns | points | hypers, log_weight
+        values = self.columns | points | hypers
+        return values, log_weight + self.observations.log_reweight(values) if self.observations.reweighs else log_weight
 
     def branch_shares(self, values: dict[str, Array]) -> Array:
         """The probability of each branch, (branch, ...), for sources at `values`."""
@@ -97,7 +99,7 @@ def simulate_catalogue(
     truth: Truth | None,
 ) -> Catalogue:
     """The catalogue that a Model of these parts would fit, with a `<name>_true` column for each parameter."""
-    return _simulate(simulation, likelihood, *_assemble(likelihood, population, priors, truth))[0]
+    return _simulate(simulation, likelihood, *_assemble(likelihood, population, priors, truth))
 
 
 def _assemble(
@@ -119,6 +121,7 @@ def _assemble(
 
 def _simulate(
     simulation: Simulation, likelihood: Likelihood, population: Product, priors: Priors, truth: dict[str, float]
-) -> tuple[Catalogue, dict[str, Array]]:
-    columns = covariates(population, priors, simulation.rows())
-    return simulation.run(likelihood, population, true_hypers(truth, priors, likelihood, population), columns)
+) -> Catalogue:
+    columns = covariates(population, priors, simulation.template)
+    hypers = true_hypers(truth, priors, likelihood, Product([]) if simulation.file else population)
+    return simulation.run(likelihood, population, hypers, columns)

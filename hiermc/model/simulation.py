@@ -1,6 +1,8 @@
 """Catalogues drawn from a model at its true hyper-parameters."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -11,44 +13,98 @@ from hiermc.likelihoods import Likelihood
 from hiermc.populations import Distribution
 
 MAX_SOURCES = 10_000_000
+FIRST_BATCH, LARGEST_BATCH = 128, 4096
+"""Sources are drawn in batches that do not depend on `n`, so a larger catalogue begins with the smaller one."""
 _SOURCES, _NOISE, _ROWS = range(3)
+_KEY = ("sources", "simulate")
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """`n` sources, with errors and covariates from the rows of `like` where the model needs columns."""
+    """`n` sources drawn from the population, or those whose true values `file` lists.
 
-    n: int
+    Errors and covariates come from the rows of `like` or `file` where the model needs columns.
+    """
+
+    n: int | None = None
     seed: int = 0
     noise: bool = True
     like: Catalogue | None = None
+    file: Catalogue | None = None
 
     def __post_init__(self) -> None:
-        for key in ("n", "seed"):
-            vars(self)[key] = whole_number(getattr(self, key), "sources", "simulate", key)
-        if self.like is not None and not isinstance(self.like, Catalogue):
-            vars(self)["like"] = Catalogue(self.like)
-        if not 1 <= self.n <= MAX_SOURCES:
-            raise InputError(f"must be from 1 to {MAX_SOURCES:,}, not {self.n}.", ("sources", "simulate", "n"))
-        if self.seed < 0:
-            raise InputError(f"must not be negative, not {self.seed}.", ("sources", "simulate", "seed"))
+        if (self.n is None) == (self.file is None):
+            raise InputError("needs one of n and file, and only one.", _KEY)
+        for key in ("like", "file"):
+            if not isinstance(getattr(self, key), Catalogue | None):
+                vars(self)[key] = Catalogue(getattr(self, key))
+        for key, least, most in (("n", 1, MAX_SOURCES), ("seed", 0, 2**63)):
+            if getattr(self, key) is not None:
+                vars(self)[key] = number = whole_number(getattr(self, key), *_KEY, key)
+                if not least <= number <= most:
+                    rule = f"must be from 1 to {MAX_SOURCES:,}" if least else "must not be negative"
+                    raise InputError(f"{rule}, not {number}.", (*_KEY, key))
 
-    def rows(self) -> Catalogue | None:
-        """A row of `like` for each source: all of them in order if they are as many, else a random choice."""
-        if self.like is None or len(self.like) == self.n:
-            return self.like
-        order = stream(self.seed, _ROWS).permutation(len(self.like))
-        return self.like.take(np.resize(order, self.n))
+    @property
+    def template(self) -> Catalogue | None:
+        """Where errors and covariates come from."""
+        return self.like or self.file
 
-    def run(
-        self, likelihood: Likelihood, population: Distribution, hypers: Values, columns: Values
-    ) -> tuple[Catalogue, dict[str, Array]]:
-        """The catalogue and the sources' true values. `columns` are the population's covariates."""
-        true = population.draw({**columns, **hypers}, (self.n,), stream(self.seed, _SOURCES))
-        for name, values in true.items():
-            if not np.isfinite(values).all():
-                raise InputError(f"these values give no distribution of {name} to draw from.", ("truth",))
-        with under("sources"):
-            measured = likelihood.simulate(true, hypers, self.rows(), stream(self.seed, _NOISE) if self.noise else None)
-        truth = {f"{name}_true": true[name] for name in likelihood.parameters}
-        return Catalogue({**measured, **columns, **truth}, "the simulated catalogue"), true
+    @property
+    def size(self) -> int:
+        return self.n or len(self.file or ())
+
+    def run(self, likelihood: Likelihood, population: Distribution, hypers: Values, covariates: Values) -> Catalogue:
+        """The catalogue, with `<name>_true` columns. `covariates` are the population's columns in the template."""
+        given = self._given(likelihood, population)
+        order = np.arange(len(self.template or (0,)))
+        if len(order) != self.size:
+            order = stream(self.seed, _ROWS).permutation(order)
+        batches = []
+        for number, (start, size) in enumerate(_batches()):
+            if start >= self.size:
+                break
+            rows = order[np.arange(start, start + size) % len(order)]
+            columns = {name: column[rows] for name, column in covariates.items()}
+            if given:
+                true = {name: values[start : start + size] for name, values in given.items()}
+            else:
+                true = _draw(population, {**columns, **hypers}, size, stream(self.seed, _SOURCES, number))
+            wanted = slice(self.size - start)
+            true, columns = ({name: values[wanted] for name, values in part.items()} for part in (true, columns))
+            like = self.template and self.template.take(rows[wanted])
+            with under("sources"):
+                measured = likelihood.simulate(true, hypers, like, stream(self.seed, _NOISE, number), self.noise)
+            batches.append({**measured, **columns, **{f"{name}_true": true[name] for name in likelihood.parameters}})
+        columns = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+        return Catalogue(columns, "the simulated catalogue")
+
+    def _given(self, likelihood: Likelihood, population: Distribution) -> dict[str, Array]:
+        """The true values in `file`. Where it has `<name>_true` beside `<name>`, that is the true one."""
+        if self.file is None:
+            return {}
+        given, limits = {}, {**population.plausible, **likelihood.plausible}
+        with under(*_KEY, "file"):
+            for name in (*likelihood.parameters, *likelihood.nuisance):
+                column = self.file.find(f"{name}_true") or name
+                given[name] = self.file.numbers(column)
+                low, high, advice = limits.get(name, (-np.inf, np.inf, ""))
+                self.file.require((low <= given[name]) & (given[name] <= high), column, f"is out of range: {advice}")
+        return given
+
+
+def _batches() -> Iterator[tuple[int, int]]:
+    """The start and size of each batch."""
+    start = 0
+    for _ in count():
+        size = min(max(start, FIRST_BATCH), LARGEST_BATCH)
+        yield start, size
+        start += size
+
+
+def _draw(population: Distribution, values: Values, size: int, rng: np.random.Generator) -> dict[str, Array]:
+    true = population.draw(values, (size,), rng)
+    for name, drawn in true.items():
+        if not np.isfinite(drawn).all():
+            raise InputError(f"these values give no distribution of {name} to draw from.", ("truth",))
+    return true

@@ -28,7 +28,8 @@ def make_record(
     draws = priors.table(trace[..., :-1])
     hypers = priors.fixed | dict(zip(priors.names, draws.reshape(-1, draws.shape[3]).T, strict=True))
     sources = _source_posteriors(model, course)
-    measurements = _measurements(model, {name: np.median(values, keepdims=False) for name, values in hypers.items()})
+    seen = model.observations.measurements({name: np.median(values) for name, values in hypers.items()})
+    measurements = {name: Measurement(*parts) for name, parts in seen.items()}
     curves = tabulate(model.population, hypers, model.columns, job.settings.seed)
     summary = summarise(
         priors.names,
@@ -77,8 +78,3 @@ def _source_posteriors(model: Model, course: Course) -> SourcePosteriors:
         dict(zip(model.observations.parameters, rows, strict=True)) for rows in (mean, sd, draws)
     )
     return SourcePosteriors(mean_of, sd_of, draws_of, membership, turnover)
-
-
-def _measurements(model: Model, hypers: dict[str, Array]) -> dict[str, Measurement]:
-    lines = {name: (axis.coordinate, *axis.line(hypers)) for name, axis in model.observations.axes.items()}
-    return {name: Measurement(value, np.abs(step), coordinate) for name, (coordinate, value, step) in lines.items()}

@@ -86,14 +86,15 @@ class Proposal:
         fixed = self.log_volume.astype(dtype) - log_base
         if self.follows:
             return lambda hypers: self._follow(base, hypers)[1] + fixed + self._log_share(hypers)
-        values, log_weight = self.model.locate(self._latent(base, {})[0], self.model.priors.fixed)
-        prepared = [factor.prepare(values) for factor in factors]
+        observations, constants = self.model.observations, self.model.priors.fixed
+        points, log_weight = observations.points(self._latent(base, {})[0], constants)
+        prepared = [factor.prepare(self.model.columns | points | constants) for factor in factors]
         fixed = sum((part.fixed for part in prepared), fixed + log_weight)
 
         def log_terms(hypers: Values) -> Array:
-            terms = fixed + prepared[0].varying(hypers)
-            for part in prepared[1:]:
-                terms = terms + part.varying(hypers)
+            terms = sum((part.varying(hypers) for part in prepared if part.varies), fixed)
+            if observations.reweighs:
+                terms = terms + observations.log_reweight({**points, **hypers})
             return terms + self._log_share(hypers).astype(dtype) if self.branch.components else terms
 
         return log_terms

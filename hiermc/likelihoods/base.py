@@ -83,6 +83,8 @@ class Observations(ABC):
     """Whether hyper-parameters change the weights of points that stay put; see `log_reweight`."""
     axes: Mapping[str, Axis]
     """The parameters that each have a residual to themselves, in the residuals' order. It is all of them or none."""
+    cost: float = 4
+    """The work of making a point and weighing it, in evaluations of a typical population."""
     notes: Sequence[str] = ()
     """What a user should know of how the data were read."""
 

@@ -17,8 +17,8 @@ MAX_POINTS = 8_000_000
 """A walker's pools grow beyond the smallest size only up to this many points, which bounds the memory."""
 CALL_COST = 60_000
 """Python's overhead for one update, in weighed points."""
-BUILD_COST = 4
-"""Making a pool and choosing from it, in updates."""
+BUILD_CALLS = 4
+"""Python's overhead for making a pool and choosing from it, in updates."""
 ROUNDING = 0.02
 """The error in a difference of ln posterior that single precision may cause. Under it, means move by under 0.01 sd."""
 
@@ -51,7 +51,7 @@ def choose_effort(model: Model, walkers: int, noise: float, ideal_rate: float, l
     # The precision that a pool adds in its worst direction, relative to the posterior's; a shared pair prolongs it.
     added = noise / (pairs - 1) / (2 * model.priors.size**0.5)
     correlation = stay + (1 - stay) * added / (1 + added)
-    work = (CALL_COST + walkers * points * pairs) * (UPDATES + 1 + BUILD_COST)
+    work = CALL_COST * (UPDATES + 1 + BUILD_CALLS) + walkers * points * pairs * (UPDATES + 1 + model.observations.cost)
     best = np.unravel_index(np.argmin(work * (1 + correlation) / (1 - correlation + 1e-12)), work.shape)
     return int(pairs[best[0], 0]), int(UPDATES[best[1]])
 

@@ -40,6 +40,7 @@ class FullObservations(Observations):
     free_level: str | None
     seen: dict[str, Seen]
     notes: tuple[str, ...] = ()
+    cost: float = 70
     axes: dict = field(default_factory=dict)
     parameters: tuple[str, ...] = PARAMETERS + ORIENTATION
 

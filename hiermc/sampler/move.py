@@ -26,8 +26,8 @@ class Tuning:
     plans: list[Plan]
     """Sweeps take them in turn. There are two where the population may be far narrower or far wider than the errors."""
     jumps: Jumps
-    pairs: int
-    """A pool holds this many mirrored pairs of points."""
+    pairs: Array
+    """How many mirrored pairs of points each source's pool holds."""
     updates: int
     single_precision: bool
 
@@ -48,7 +48,8 @@ class PooledMove(emcee.moves.Move):
 
     def __init__(self, model: Model, tuning: Tuning, walkers: int) -> None:
         self.model, self.tuning = model, tuning
-        runs = list(slices(len(model), walkers * 2 * tuning.pairs))
+        groups = {int(pairs): np.flatnonzero(tuning.pairs == pairs) for pairs in np.unique(tuning.pairs)}
+        runs = [group[run] for pairs, group in groups.items() for run in slices(len(group), walkers * 2 * pairs)]
         self.blocks = [[Block.of(model, plan, run) for run in runs] for plan in tuning.plans]
 
     def walk(self, state: emcee.State, counts: Counts, key: tuple[int, ...], first: int) -> Iterator[emcee.State]:
@@ -80,7 +81,8 @@ class PooledMove(emcee.moves.Move):
         """The current point of each source, as pair 0, among fresh ones."""
         dtype = np.float32 if self.tuning.single_precision else np.float64
         current = block.base(as_rows(residuals), hypers, rng).astype(dtype)
-        return Pool(block, np.concatenate([current, block.fresh(len(residuals), self.tuning.pairs - 1, rng, dtype)], 2))
+        fresh = block.fresh(len(residuals), self.tuning.pairs[block.index][0] - 1, rng, dtype)
+        return Pool(block, np.concatenate([current, fresh], 2))
 
     def _weigh(self, pools: list[Pool], hypers: dict[str, Array], log_prior: Array) -> tuple[list[Array], Array]:
         weights, log_sums = zip(*(pool.weights(hypers) for pool in pools), strict=True)

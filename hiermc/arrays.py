@@ -46,6 +46,11 @@ def by_source(matrices: Array) -> Array:
     return np.ascontiguousarray(np.moveaxis(matrices, 0, -1))
 
 
+def of_sources(array: Array, index: Array | slice) -> Array:
+    """`array[..., index]`, with sources still adjacent in memory, which indexing by an array would undo."""
+    return array[..., index] if isinstance(index, slice) else array.take(index, -1)
+
+
 def log_normal(score: Array) -> Array:
     """ln of the standard normal density."""
     return -0.5 * score * score - 0.5 * math.log(2 * math.pi)

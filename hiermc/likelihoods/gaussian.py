@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, by_source, lower_times, numerical
+from hiermc.arrays import Array, Values, by_source, lower_times, numerical, of_sources
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, require_type, suggest, under
 from hiermc.likelihoods.base import Axis, Index, Likelihood, Observations, Ranges, Rows
@@ -54,7 +54,7 @@ class GaussianObservations(Observations):
 
     def take(self, index: Index) -> Self:
         axes = {name: axis.take(index) for name, axis in self.axes.items()}
-        return type(self)(axes, self.spread[..., index], self.whiten[..., index], self.log_norm[index])
+        return type(self)(axes, *(of_sources(part, index) for part in (self.spread, self.whiten, self.log_norm)))
 
     def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
         points, log_weight = {}, self.log_residual_density(residuals)

@@ -37,12 +37,12 @@ def pool_noise(model: Model, plan: Plan, scores: Array, rng: np.random.Generator
 
 def acceptance(noise: Array, pairs: Array) -> float:
     """The share of ideal independent jumps that survive the noise of these pools."""
-    return float(2 * ndtr(-np.sqrt((noise / pairs).sum()) / 2))
+    return max(float(2 * ndtr(-np.sqrt((noise / pairs).sum()) / 2)), 1e-9)
 
 
 def mobility(turnover: Array, pairs: Array) -> Array:
     """The odds that one fresh pair replaces a source's present one. They are 1 for a perfect proposal."""
-    return np.clip(turnover / (1 - turnover + 1e-9) / (pairs - 1), 1e-4, 1)
+    return np.clip(turnover / np.maximum(1 - turnover, 1e-9) / (pairs - 1), 1e-4, 1)
 
 
 def choose_effort(model: Model, walkers: int, noise: Array, odds: Array, ideal_rate: float) -> tuple[Array, int]:

@@ -8,7 +8,7 @@ from typing import Any
 import emcee
 import numpy as np
 
-from hiermc.arrays import Array, stream
+from hiermc.arrays import Array, of_sources, stream
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 from hiermc.sampler.jumps import Jumps
@@ -63,7 +63,7 @@ class PooledMove(emcee.moves.Move):
         rng = stream(*self.key, number)
         blocks = self.blocks[number % len(self.blocks)]
         hypers, log_prior = self.model.hypers(state.coords)
-        pools = [self._pool(block, state.blobs[..., block.index], hypers, rng) for block in blocks]
+        pools = [self._pool(block, of_sources(state.blobs, block.index), hypers, rng) for block in blocks]
         weights, state.log_prob = self._weigh(pools, hypers, log_prior)
         moved = self._update(state, pools, weights, rng)
         hypers = self.model.hypers(state.coords)[0]

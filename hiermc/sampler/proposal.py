@@ -10,13 +10,13 @@ With nothing carried, no moving edge and a likelihood free of H, points are weig
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import log_expit
 
-from hiermc.arrays import Array, Values, log_normal, lower_times
+from hiermc.arrays import Array, Values, log_normal, lower_times, of_sources
 from hiermc.likelihoods.base import Index, Rows
 from hiermc.model import Model
 from hiermc.populations import Branch, Univariate
@@ -38,7 +38,7 @@ class Fit:
     """Cholesky factors of the covariance, (row, column, source)."""
 
     def take(self, index: Index) -> Self:
-        return replace(self, carried=self.carried[:, index], mean=self.mean[:, index], root=self.root[..., index])
+        return type(self)(*(of_sources(part, index) for part in (self.carried, self.mean, self.root)))
 
 
 Plan = list[Fit]

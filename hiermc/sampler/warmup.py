@@ -1,14 +1,12 @@
 """From nothing to tuned walkers: the first tuning, the walkers' start, and retuning from their draws."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.errors import InputError
 from hiermc.model import Model
 from hiermc.sampler.climb import Peaks
-from hiermc.sampler.effort import acceptance, choose_effort, pool_noise, single_precision_suffices
+from hiermc.sampler.effort import GOOD_RATE, acceptance, choose_effort, mobility, pool_noise, single_precision_suffices
 from hiermc.sampler.ensemble import Ensemble
 from hiermc.sampler.jumps import MIN_SHARE, Components, Jumps
 from hiermc.sampler.matching import cover, match, measured_plan
@@ -16,21 +14,21 @@ from hiermc.sampler.move import Tuning
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
 
-SLOW_TURNOVER = 0.05
-"""A source that moves in a smaller share of the sweeps calls for larger pools."""
 LARGE_SWEEP = 4000
 """Single precision pays only with more sources than this in an ensemble."""
 
 
 def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.random.Generator) -> Tuning:
     shares = np.maximum(np.exp(peaks.log_masses - peaks.log_masses.max()), 5 * MIN_SHARE)
-    roots = np.linalg.qr(peaks.bases.mT, "r").mT  # the Cholesky factors, without squaring the condition number
+    roots = np.linalg.qr(peaks.bases.mT).R.mT  # the Cholesky factors, without squaring the condition number
     modes = Components(shares / shares.sum(), peaks.scores, roots * np.sign(np.diagonal(roots, 0, 1, 2))[:, None])
     scores = peaks.scores
     if len(scores) > 1:
         plan = match(model, scores, measured_plan(model), rng)[0]
     nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ roots[0].T
-    return _budgeted(model, Tuning([plan], Jumps(modes, modes), 2, 2, False), nearby, walkers, 0.7, 2, rng)
+    noise = pool_noise(model, plan, nearby, rng)
+    pairs, updates = choose_effort(model, walkers, noise, np.ones(len(model)), GOOD_RATE)
+    return Tuning([plan], Jumps(modes, modes), pairs, updates, _single_precision(model, [plan], nearby, walkers, rng))
 
 
 def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -61,34 +59,30 @@ def retune(
     model: Model, tuning: Tuning, ensembles: list[Ensemble], scores: Array, ess: float, rng: np.random.Generator
 ) -> Tuning:
     """Learn from a window of draws, (draw, score), that is worth `ess` independent ones."""
-    tried, accepted = (sum(getattr(each.counts, kind) for each in ensembles) for kind in ("tried", "accepted"))
+    tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in ensembles], 0)
     walkers = len(ensembles[0].scores)
     few = scores[rng.permutation(len(scores))[: int(np.clip(4000 // len(model), 4, 16))]]
-    if len(tuning.jumps.modes.shares) > 1:  # a light mode must stay within reach
-        few = np.concatenate([few, tuning.jumps.modes.means])
-    plans = match(model, few, tuning.plans[0], rng)
+    jumps = tuning.jumps.retuned(scores, ess, tried, accepted)
+    # Every mode must stay within reach, but only one that the walkers stay in is worth larger pools.
+    centres = jumps.modes.means if len(jumps.modes.shares) > 1 else few[:0]
+    held = centres[jumps.modes.shares[: len(centres)] > 2 * MIN_SHARE]
+    plans = match(model, np.concatenate([few, centres]), tuning.plans[0], rng)
     for ensemble in ensembles:
         plans = [cover(model, plan, ensemble.scores, ensemble.residuals) for plan in plans]
-    turnover = sum(each.counts.turnover for each in ensembles).min() * tuning.updates / tried.sum()
-    least_pairs = 2 * tuning.pairs if turnover < SLOW_TURNOVER else 2
-    jumps = tuning.jumps.retuned(scores, ess, tried, accepted)
-    rate = (accepted[1] + 0.5) / (tried[1] + 1) * jumps.independent_share
-    return _budgeted(model, replace(tuning, plans=plans, jumps=jumps), few, walkers, -rate, least_pairs, rng)
+    few = np.concatenate([few, held]) if len(held) > 1 else few
+    noise = min((pool_noise(model, plan, few, rng) for plan in plans), key=np.sum)
+    turnover = np.sum([each.counts.turnover for each in ensembles], 0) * tuning.updates / tried.sum()
+    rate = (accepted[1] + 0.5) / (tried[1] + 1) * jumps.independent_share / acceptance(noise, tuning.pairs)
+    pairs, updates = choose_effort(model, walkers, noise, mobility(turnover, tuning.pairs), min(rate, GOOD_RATE))
+    return Tuning(plans, jumps, pairs, updates, _single_precision(model, plans, few, walkers, rng))
 
 
-def _budgeted(
-    model: Model, tuning: Tuning, scores: Array, walkers: int, rate: float, least_pairs: int, rng: np.random.Generator
-) -> Tuning:
-    noise = min(pool_noise(model, plan, scores, rng) for plan in tuning.plans)
-    if rate < 0:
-        rate = min(0.8, -rate / float(acceptance(noise / tuning.pairs)))
-    pairs, updates = choose_effort(model, walkers, noise, rate, least_pairs)
-    single = (
+def _single_precision(model: Model, plans: list[Plan], scores: Array, walkers: int, rng: np.random.Generator) -> bool:
+    return (
         walkers * len(model) >= LARGE_SWEEP
-        and not any(proposal.follows for plan in tuning.plans for proposal in Block.of(model, plan).proposals)
-        and all(single_precision_suffices(model, plan, scores, rng) for plan in tuning.plans)
+        and not any(proposal.follows for plan in plans for proposal in Block.of(model, plan).proposals)
+        and all(single_precision_suffices(model, plan, scores, rng) for plan in plans)
     )
-    return replace(tuning, pairs=pairs, updates=updates, single_precision=single)
 
 
 def _impossible(model: Model, scores: Array, source: int) -> InputError:

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, by_source, lower_times
+from hiermc.arrays import Array, Values, by_source, lower_times, of_sources
 from hiermc.likelihoods.base import Index, Observations, Rows, Seen
 from hiermc.likelihoods.lisa.amplitudes import circular, place_amplitudes
 from hiermc.lisa import fisher
@@ -63,7 +63,9 @@ class FullObservations(Observations):
         return frozenset()
 
     def take(self, index: Index) -> Self:
-        by_last_axis = {name: getattr(self, name)[..., index] for name in ("frame", "centre", "root", "power", "level")}
+        by_last_axis = {
+            name: of_sources(getattr(self, name), index) for name in ("frame", "centre", "root", "power", "level")
+        }
         parts = {"detector": self.detector.take(index), "data": self.data[index], "anchor": self.anchor.take(index)}
         return replace(self, **parts, **by_last_axis, seen={})
 

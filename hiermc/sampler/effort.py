@@ -32,7 +32,8 @@ def pool_noise(model: Model, plan: Plan, scores: Array, rng: np.random.Generator
     repeats = int(np.clip(2000 // len(model), 3, 8))
     changes = [np.diff(pooled_terms(model, plan, PROBE_PAIRS, rng)(scores)[:, 1:], axis=0) for _ in range(repeats)]
     gaps = np.clip(np.nan_to_num(changes - np.roll(changes, 1, 0)), -2, 2)
-    return np.square(gaps).mean((0, 1)) / 2 * PROBE_PAIRS
+    noise = np.square(gaps).mean((0, 1)) / 2 * PROBE_PAIRS
+    return (noise + noise.mean()) / 2  # so few probes exaggerate how much the sources differ
 
 
 def acceptance(noise: Array, pairs: Array) -> float:

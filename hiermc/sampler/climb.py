@@ -12,6 +12,8 @@ Terms = Callable[[Array], Array]
 
 MAX_STEPS = 80
 STRIDES = np.array([1 / 16, 1 / 4, 1, 2.5, 8])
+FINEST = 1e-15
+"""Scores are not resolved below this."""
 IMPOSSIBLE_SOURCE = -1e6
 """What a source of zero probability costs, so that a climb prefers fewer of them."""
 
@@ -58,11 +60,34 @@ def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
         scores[climbing[higher]] = np.concatenate([strides, probes], 1)[higher, best[higher]]
         heights[climbing[higher]] = tried.max(1)[higher]
         bases[climbing] = basis @ stretch
+        # In a corner between two edges, a slanted probe meets a wall both ways and would shrink for ever.
+        cornered = climbing[(probed == -np.inf).any((1, 2))]
+        bases[cornered] = np.linalg.norm(bases[cornered], axis=2, keepdims=True) * np.eye(size)
         misfit = np.abs(np.log(np.linalg.norm(stretch, axis=1))).max(1)
         climbing = climbing[(gain > tolerance) | (misfit > 0.5)]
         if not len(climbing):
             break
     return Peaks(scores, heights, bases)
+
+
+def widened(terms: Terms, peak: Peaks) -> Peaks:
+    """One peak, with the width of its gentler side along each axis. The curvature at a cliff sees only the cliff."""
+    size = peak.scores.shape[1]
+    widths = np.full(size, FINEST)
+    reach = 4 / np.linalg.norm(np.linalg.inv(_with_widths(peak.bases[0], widths)), axis=0)  # 4 conditional sds
+    growing = np.arange(size)
+    while len(growing := growing[reach[growing] < 2]):
+        strides = np.diag(reach)[growing]
+        sides = height(terms(peak.scores + np.concatenate([strides, -strides]))).reshape(2, -1)
+        growing = growing[sides.max(0) > peak.heights - 1.5]
+        widths[growing] = reach[growing]
+        reach *= 2.5
+    return Peaks(peak.scores, peak.heights, _with_widths(peak.bases[0], widths)[None])
+
+
+def _with_widths(basis: Array, widths: Array) -> Array:
+    """A basis of the covariance plus these variances."""
+    return np.linalg.qr(np.concatenate([basis.T, np.diag(widths)])).R.T
 
 
 def _cleared(terms: Terms, scores: Array, widths: Array) -> Array:

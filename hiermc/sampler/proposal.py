@@ -24,6 +24,8 @@ from hiermc.sampler.quantiles import quantiles
 
 BASE_SCALE = 0.6
 """A logistic of this scale is the closest cover of a unit normal, and its tails are exponential."""
+OUT_OF_REACH = 25.0
+"""An edge beyond this base number cuts off less than 1e-18 of a proposal."""
 
 
 @dataclass(frozen=True)
@@ -139,11 +141,15 @@ class Proposal:
         if self.edges:
             walkers = max(len(value) for value in hypers.values() if value.ndim)
             unit = np.array(np.broadcast_to(base, (len(base), walkers, base.shape[2], len(self.model))))
+            log_change = np.zeros(unit.shape[1:])
             for row, centre in self._centres(unit):
                 if row in self.edges:
-                    unit[row], log_mass = _confine(base[row], *self._limits(row, centre, hypers))
-                    log_change = log_change + log_mass
-            log_change = log_change + log_base_density(base) - log_base_density(unit)
+                    low, high = np.broadcast_arrays(*self._limits(row, centre, hypers))
+                    near = ~((low < -OUT_OF_REACH) & (high > OUT_OF_REACH)).reshape(-1, len(self.model)).all(0)
+                    free = unit[row][..., near]
+                    held, log_mass = _confine(free, low[..., near], high[..., near])
+                    unit[row][..., near] = held
+                    log_change[..., near] += log_mass + log_base_density(free[None]) - log_base_density(held[None])
             base = unit
         latent = lower_times(self.fit.root, base)
         for coordinate, mean in zip(latent, self.fit.mean.astype(base.dtype, copy=False), strict=True):

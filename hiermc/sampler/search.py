@@ -4,7 +4,7 @@ import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.model import Model
-from hiermc.sampler.climb import Peaks, Terms, climb, height
+from hiermc.sampler.climb import Peaks, Terms, climb, height, widened
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
@@ -18,6 +18,8 @@ PROBES = 8
 MAX_MODES = 32
 NEGLIGIBLE = 12.0
 """A mode with this much less ln mass than the best is dropped."""
+DRAGGED = 5.0
+"""A source this many errors from its measurement suggests a population that leaves it out."""
 SAME_PEAK = 2.0
 """Peaks that lie within this many sds of each other are one."""
 
@@ -98,7 +100,8 @@ def _separate(peaks: Peaks) -> Peaks:
 def _distinct(peaks: Peaks, terms: Terms) -> Peaks:
     """The peaks, highest first, without those that no valley parts from a higher one."""
     peaks = _separate(peaks.take(np.argsort(-peaks.heights, kind="stable")))
-    kept, left = [], np.arange(len(peaks.scores))
+    kept: list[int] = []
+    left = np.arange(len(peaks.scores))
     while len(left) and len(kept) < MAX_MODES:
         top, left = left[0], left[1:]
         kept.append(int(top))
@@ -110,13 +113,19 @@ def _distinct(peaks: Peaks, terms: Terms) -> Peaks:
 
 def _refine(model: Model, scores: Array, bases: Array, rng: np.random.Generator) -> tuple[Peaks, Plan]:
     """Alternate between matching the proposals to a peak and climbing it, on all sources."""
-    plan = measured_plan(model)
+    plan = match(model, scores, measured_plan(model), rng)[0]
+    if np.min([np.abs(fit.mean).max(0) for fit in plan], 0).max() > DRAGGED:
+        # Proposals that were dragged to an edge found on a subset would hide the gain from moving it.
+        peak = climb(pooled_terms(model, measured_plan(model), _pairs(model), rng), scores, bases, 0.5)
+        scores, bases = peak.scores, peak.bases
+        plan = match(model, scores, measured_plan(model), rng)[0]
     for _ in range(8):
-        plan = match(model, scores, plan, rng)[0]
-        peak = climb(pooled_terms(model, plan, _pairs(model), rng), scores, bases, 0.5)
+        terms = pooled_terms(model, plan, _pairs(model), rng)
+        peak = widened(terms, climb(terms, scores, bases, 0.5))
         # Proposals are stale once the move is a fair part of one source's own uncertainty.
-        moved = np.square(np.linalg.solve(peak.bases[0], (peak.scores - scores)[0])).sum()
+        moved = np.square(np.linalg.pinv(peak.bases[0]) @ (peak.scores - scores)[0]).sum()
         scores, bases = peak.scores, peak.bases
         if moved < max(4, 0.2 * len(model)):
             break
+        plan = match(model, scores, plan, rng)[0]
     return peak, plan

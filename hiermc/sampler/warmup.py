@@ -24,7 +24,7 @@ LARGE_SWEEP = 4000
 
 def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.random.Generator) -> Tuning:
     shares = np.maximum(np.exp(peaks.log_masses - peaks.log_masses.max()), 5 * MIN_SHARE)
-    roots = np.linalg.qr(peaks.bases.mT, "r").mT  # the Cholesky factors, without squaring the condition number
+    roots = np.linalg.qr(peaks.bases.mT).R.mT  # the Cholesky factors, without squaring the condition number
     modes = Components(shares / shares.sum(), peaks.scores, roots * np.sign(np.diagonal(roots, 0, 1, 2))[:, None])
     scores = peaks.scores
     if len(scores) > 1:
@@ -61,18 +61,20 @@ def retune(
     model: Model, tuning: Tuning, ensembles: list[Ensemble], scores: Array, ess: float, rng: np.random.Generator
 ) -> Tuning:
     """Learn from a window of draws, (draw, score), that is worth `ess` independent ones."""
-    tried, accepted = (sum(getattr(each.counts, kind) for each in ensembles) for kind in ("tried", "accepted"))
+    tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in ensembles], 0)
     walkers = len(ensembles[0].scores)
     few = scores[rng.permutation(len(scores))[: int(np.clip(4000 // len(model), 4, 16))]]
-    if len(tuning.jumps.modes.shares) > 1:  # a light mode must stay within reach
-        few = np.concatenate([few, tuning.jumps.modes.means])
-    plans = match(model, few, tuning.plans[0], rng)
+    jumps = tuning.jumps.retuned(scores, ess, tried, accepted)
+    # Every mode must stay within reach, but only one that the walkers stay in is worth larger pools.
+    centres = jumps.modes.means if len(jumps.modes.shares) > 1 else few[:0]
+    held = centres[jumps.modes.shares[: len(centres)] > 2 * MIN_SHARE]
+    plans = match(model, np.concatenate([few, centres]), tuning.plans[0], rng)
     for ensemble in ensembles:
         plans = [cover(model, plan, ensemble.scores, ensemble.residuals) for plan in plans]
-    turnover = sum(each.counts.turnover for each in ensembles).min() * tuning.updates / tried.sum()
+    turnover = np.sum([each.counts.turnover for each in ensembles], 0).min() * tuning.updates / tried.sum()
     least_pairs = 2 * tuning.pairs if turnover < SLOW_TURNOVER else 2
-    jumps = tuning.jumps.retuned(scores, ess, tried, accepted)
     rate = (accepted[1] + 0.5) / (tried[1] + 1) * jumps.independent_share
+    few = np.concatenate([few, held]) if len(held) > 1 else few
     return _budgeted(model, replace(tuning, plans=plans, jumps=jumps), few, walkers, -rate, least_pairs, rng)
 
 

@@ -173,11 +173,12 @@ def box(rng, n, error):
     )
 
 
-def exact_box(rng, n):
+def exact_box(rng, n, error=0.0):
+    """An error far below the gaps between the sources changes nothing."""
     y = rng.uniform(1, 3, n)
     return replace(
         box(rng, n, 1),
-        columns={"x": y, "x_error": 0 * y},
+        columns={"x": y, "x_error": np.full(n, error)},
         log_density=lambda low, high: -n * np.log(high - low)[:, 0],
         spans={"low": Span(-5, y.min()), "high": Span(y.max(), 10)},
     )
@@ -410,6 +411,8 @@ TABLE = {
     "edges_medium_errors": (box, 200, 0.2),
     "edges_large_errors": (box, 200, 3.0),
     "edges_exact_values": (exact_box, 200),
+    "edges_tiny_errors": (exact_box, 20, 1e-6),
+    "edges_large_catalogue": (box, 1500, 0.001),
     "pareto_edge": (pareto, 200, 0.05),
     "pareto_edge_inverse": (pareto, 200, 0.1, "inverse"),
     "distance_limit": (distance_limit, 0.03),

@@ -8,9 +8,11 @@ from typing import Any
 
 _MODULES = {
     "runner": "run",
-    "chain": "load Result",
+    "studies.loop": "study",
+    "studies.result": "load Study",
+    "chain": "Result",
     "errors": "InputError",
-    "model": "Model Simulation",
+    "model": "Model Selection Simulation",
     "readers": "read_catalogue",
     "likelihoods": "Gaussian Measured",
     "likelihoods.lisa": "Lisa",

@@ -23,6 +23,7 @@ class Catalogue:
 
     def __init__(self, columns: Any, origin: str = "the catalogue", lines: Sequence[int] = ()) -> None:
         self.origin, self.lines = origin, lines
+        self.simulated = False  # whether its <name>_true columns may be used, as a Fisher forecast does
         self.columns: dict[str, Any] = {}
         self.headings: dict[str, str] = {}  # what the file calls each column, which renaming leaves alone
         self.refusals: dict[str, str] = {}  # by heading: why a column cannot be used, should it be asked for

@@ -1,10 +1,9 @@
 """From a checked document to the objects that sample or simulate it."""
 
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +15,12 @@ from hiermc.job.plain_yaml import dump
 from hiermc.job.schema import OWN_KEYS, DistributionSection, JobSection, SourcesSection
 from hiermc.job.validation import validate
 from hiermc.likelihoods import Gaussian, Likelihood, Measured
-from hiermc.model import Model, Simulation, simulate_catalogue
+from hiermc.model import Model, Selection, Simulation, simulate_catalogue
 from hiermc.populations import MODELS
 from hiermc.readers import read_catalogue
 from hiermc.settings import Settings
+
+Reader = Callable[[Path], Catalogue]
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Job:
     text: str = ""
     """The completed job as YAML: overrides applied, defaults filled in, paths absolute, no `output` or `study`."""
     document: Document = field(default_factory=Document, repr=False)
+    curves: bool = True
+    """Whether the result holds the population's curves, which only its plots need."""
 
     def locating(self) -> AbstractContextManager[None]:
         """Give the file and line to any InputError raised inside that has a key."""
@@ -40,7 +43,7 @@ class Job:
 
 def load_job(source: Source, overrides: Overrides = (), seed: int | None = None, output: Path | None = None) -> Job:
     """The job in a file or a mapping, wholly checked. `seed` replaces sampler.seed, and `output` the job's own."""
-    job = build_job(_seeded(read_document(source).overridden(overrides), "sampler.seed", seed))
+    job = build_job(seeded(read_document(source).overridden(overrides), "sampler.seed", seed))
     return job if output is None else replace(job, output=Path(os.path.expanduser(output)))
 
 
@@ -48,11 +51,11 @@ def build_job(document: Document) -> Job:
     with document.locating():
         job = validate(document.data)
         settings = Settings(**dict(job.sampler))
-        model = Model(*_model_parts(job, document))
+        model = Model(*model_parts(job, document))
     name = document.file.stem if document.file else "job"
     default_output = Path("chains", f"{name}.h5") if document.file else None
     output = Path(os.path.expanduser(job.output)) if job.output else default_output
-    return Job(name, model, settings, output, _completed(job, document), document)
+    return Job(name, model, settings, output, dump(completed(job, document)), document)
 
 
 def simulate_job(
@@ -66,21 +69,24 @@ def simulate_job(
             raise InputError(f"has nothing to simulate. {advice}", ("sources",))
     if output:
         refuse_input_as_output(output, document.inputs())
-    document = _seeded(document, "sources.simulate.seed", seed)
+    document = seeded(document, "sources.simulate.seed", seed)
     with document.locating():
-        return simulate_catalogue(*_model_parts(validate(document.data), document))
+        return simulate_catalogue(*model_parts(validate(document.data), document))
 
 
-def _seeded(document: Document, key: str, seed: int | None) -> Document:
+def seeded(document: Document, key: str, seed: int | None) -> Document:
     return document if seed is None else document.overridden({key: seed}, where="--seed")
 
 
-def _model_parts(job: JobSection, document: Document) -> tuple[Any, Likelihood, list[Any], dict[str, Any], Any]:
+def model_parts(
+    job: JobSection, document: Document, reader: Reader = read_catalogue
+) -> tuple[Any, Likelihood, list[Any], dict[str, Any], Any, Any]:
     """The arguments of Model. The catalogue is read last, so that a slip in the job is reported without that wait."""
     population = _distributions(job.population, "population")
     priors = {name: _prior(prior, name) for name, prior in job.priors.items()}
     likelihood = _likelihood(job.sources)
-    return _sources(job.sources, document), likelihood, population, priors, job.truth
+    selection = Selection(**dict(job.selection)) if job.selection else None
+    return _sources(job.sources, document, reader), likelihood, population, priors, job.truth, selection
 
 
 def _prior(prior: Any, name: str) -> Any:
@@ -114,10 +120,10 @@ def _likelihood(sources: SourcesSection) -> Likelihood:
     return Gaussian(measured, sources.fisher)
 
 
-def _sources(sources: SourcesSection, document: Document) -> Catalogue | Simulation:
+def _sources(sources: SourcesSection, document: Document, reader: Reader) -> Catalogue | Simulation:
     def read(*key: str) -> Catalogue:
         with under("sources", *key):
-            catalogue = read_catalogue(document.path("sources", *key))
+            catalogue = reader(document.path("sources", *key))
         with under("sources", "columns"):
             return catalogue.renamed(sources.columns) if sources.columns else catalogue
 
@@ -127,8 +133,5 @@ def _sources(sources: SourcesSection, document: Document) -> Catalogue | Simulat
     return Simulation(**dict(simulate) | tables)
 
 
-def _completed(job: JobSection, document: Document) -> str:
-    data = job.model_dump(by_alias=True, exclude_none=True, exclude={"output", "study"})
-    for *sections, key in document.file_keys():
-        reduce(getitem, sections, data)[key] = str(document.path(*sections, key).resolve())
-    return dump(data)
+def completed(job: JobSection, document: Document) -> dict[str, Any]:
+    return document.with_absolute_paths(job.model_dump(by_alias=True, exclude_none=True, exclude={"output", "study"}))

@@ -105,9 +105,8 @@ class MeasuredSection(Section):
 
 
 class SimulateSection(Section):
-    not_built = ("n_total",)
-
     n: Whole | None = None
+    n_total: Whole | None = None
     file: Text | None = None
     seed: Whole = 0
     noise: bool = True
@@ -117,8 +116,8 @@ class SimulateSection(Section):
 Measurement = Annotated[MeasuredSection, BeforeValidator(lambda given: {} if given is None else given)]
 Mission: Any = one_of("a mission's name or its values", str=Text, dict=dict[str, Slot])
 OWN_KEYS = {
-    "gaussian": ("measured", "fisher"),
-    "lisa": ("mission", "years", "channels", "confusion", "nodes", "noise_scale", "fisher"),
+    "gaussian": ("measured", "fisher", "fisher_covariance"),
+    "lisa": ("mission", "years", "channels", "confusion", "nodes", "noise_scale", "fisher", "fisher_covariance"),
 }
 """The keys of `sources` that belong to each likelihood."""
 
@@ -133,6 +132,7 @@ class SourcesSection(Section):
     columns: dict[str, Text] | None = None
     measured: dict[str, Measurement] | None = None
     fisher: dict[str, Literal["linear", "inverse"]] | None = None
+    fisher_covariance: Literal["following", "fixed"] | None = None
     mission: Mission | None = None
     years: float | None = None
     channels: list[Text] | None = None
@@ -155,6 +155,8 @@ class SourcesSection(Section):
             for key in keys:
                 if getattr(self, key) is not None and key not in OWN_KEYS[self.likelihood]:
                     raise InputError(f"belongs to likelihood: {likelihood}, but this is {self.likelihood}.", (key,))
+        if self.likelihood == "gaussian" and self.fisher_covariance == "following":
+            raise InputError("can follow the truth only with likelihood: lisa.", ("fisher_covariance",))
         if self.likelihood == "gaussian" and self.measured is None:
             raise InputError("is missing. It says how each source parameter was measured.", ("measured",))
         if self.columns and self.simulate and not (self.simulate.like or self.simulate.file):
@@ -168,14 +170,33 @@ _settings: dict[str, Any] = {
 SamplerSection: Any = create_model("SamplerSection", __base__=Section, **_settings)
 
 
+class SelectionSection(Section):
+    not_built = ("injections",)
+
+    min_snr: float | None = None
+    measured: dict[str, list[float | None]] | None = None
+
+
 class JobSection(Section):
-    not_built = ("selection", "expected_detections")
-    may_be_empty = ("truth", "sampler", "output", "study")
+    not_built = ("expected_detections",)
+    may_be_empty = ("selection", "truth", "sampler", "output", "study")
 
     sources: SourcesSection
     population: list[DistributionSection]
     priors: dict[str, Prior]
+    selection: SelectionSection | None = None
     truth: dict[str, Numbers] | None = None
     sampler: SamplerSection = {}
     output: Text | None = None
     study: Any = None
+    """A StudySection, which only `hiermc study` checks."""
+
+
+class StudySection(Section):
+    may_be_empty = ("vary", "simulate_with", "fit_with")
+
+    realisations: Whole
+    truth: Literal["fixed", "prior"] = "fixed"
+    vary: dict[str, Any] = {}
+    simulate_with: dict[str, Any] = {}
+    fit_with: dict[str, Any] = {}

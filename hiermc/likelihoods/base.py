@@ -5,7 +5,7 @@ keep their precision whatever the unit or offset, and they follow a noise level 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from hiermc.arrays import Array, Values
 from hiermc.catalogue import Catalogue
-from hiermc.errors import Key
+from hiermc.errors import InputError, Key
 from hiermc.likelihoods.coordinates import COORDINATES
 from hiermc.slots import Slot
 
@@ -116,6 +116,30 @@ class Observations(ABC):
         raise NotImplementedError
 
 
+Chances = Callable[[Values], Array]
+"""From hyper-parameters to the chance of detecting each trial source, (walker if it matters, group, trial)."""
+
+
+class Detection(ABC):
+    """A rule on the noisy data that decides which sources are in the catalogue."""
+
+    counts: Array = np.ones(1)
+    """The number of the catalogue's sources in each group that shares a detected fraction."""
+    needs: frozenset[str]
+    """The hyper-parameters that the chances depend on."""
+
+    @abstractmethod
+    def tests(self, catalogue: Catalogue) -> dict[str, Array]:
+        """By column, which rows pass."""
+
+    @abstractmethod
+    def chances(self, points: Values, rng: np.random.Generator) -> Chances: ...
+
+    def informed(self, observations: Observations) -> Observations:
+        """The observations, given that they were detected. Data that decide their own detection are unchanged."""
+        return observations
+
+
 class Likelihood(ABC):
     """A measurement model. Keys in its errors are relative to the job's `sources`."""
 
@@ -145,3 +169,13 @@ class Likelihood(ABC):
 
         A source's random numbers must not depend on how many sources follow it.
         """
+
+    def snr_detection(self, least: float) -> Detection:
+        raise InputError("goes with likelihood: lisa. For a threshold on a measured value, use selection.measured.")
+
+    def threshold(self, bounds: Ranges) -> Detection:
+        raise InputError("goes with likelihood: gaussian.")
+
+    def group(self, detection: Detection, catalogue: Catalogue, hypers: Ranges) -> None:
+        """Tell `detection` which of the catalogue's sources share a detected fraction."""
+        detection.counts = np.array([len(catalogue)])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, product
 from typing import Self
 
 import numpy as np
@@ -11,8 +11,9 @@ import numpy as np
 from hiermc.arrays import Array, Values, by_source, lower_times, numerical, of_sources
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, require_type, suggest, under
-from hiermc.likelihoods.base import Axis, Index, Likelihood, Observations, Ranges, Rows
+from hiermc.likelihoods.base import Axis, Detection, Index, Likelihood, Observations, Ranges, Rows
 from hiermc.likelihoods.coordinates import COORDINATES
+from hiermc.likelihoods.threshold import Threshold
 from hiermc.slots import Name, Number, Slot, SlotLike, refuse_non_name, slot
 
 UNITS = {None: 1.0, "rad": 1.0, "deg": math.pi / 180}
@@ -168,6 +169,21 @@ class Gaussian(Likelihood):
                 columns[error_column] = step / axis.gain
             columns |= axis.columns
         return columns | {name: like.numbers(name) for name in found}
+
+    def threshold(self, bounds: Ranges) -> Threshold:
+        """Bounds are on value columns, which may be named as such or by their parameters."""
+        owners = {column: name for name, column in self.value.items()} | {name: name for name in self.parameters}
+        for name in bounds:
+            if name not in owners:
+                raise InputError(f"'{name}' is not measured.{suggest(name, owners)}", (name,))
+        return Threshold({owners[name]: pair for name, pair in bounds.items()}, self.value)
+
+    def group(self, detection: Detection, catalogue: Catalogue, hypers: Ranges) -> None:
+        assert isinstance(detection, Threshold)
+        axes = {name: self._axis(name, np.zeros(len(catalogue)), catalogue, hypers) for name in detection.bounds}
+        correlated = self._correlation(catalogue)[0].any(0)
+        pairs = product(enumerate(self.parameters), repeat=2)
+        detection.group(axes, {(a, b): correlated[i, j] for (i, a), (j, b) in pairs})
 
     def _axis(self, name: str, value: Array, catalogue: Catalogue, hypers: Ranges) -> Axis:
         error, offset = self.error[name], self.offset[name]

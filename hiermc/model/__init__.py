@@ -1,6 +1,7 @@
 """Population, priors and likelihood joined into one posterior."""
 
 from hiermc.model.model import Model, simulate_catalogue
+from hiermc.model.selection import Selection
 from hiermc.model.simulation import Simulation
 
-__all__ = ["Model", "Simulation", "simulate_catalogue"]
+__all__ = ["Model", "Selection", "Simulation", "simulate_catalogue"]

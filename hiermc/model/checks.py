@@ -10,6 +10,7 @@ from hiermc.arrays import Array, numerical
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, require_type, suggest, under
 from hiermc.likelihoods import Likelihood, Observations
+from hiermc.likelihoods.base import Detection
 from hiermc.model.priors import Priors
 from hiermc.populations import Product
 from hiermc.slots import refuse_non_name
@@ -78,6 +79,13 @@ def check_units(population: Product, priors: Priors, observations: Observations,
             if wrong.any():
                 cause = f"{catalogue.place(int(wrong.argmax()))}: {name} = {x[0, wrong.argmax()]:.6g} is out of range"
                 raise InputError(f"{cause}: {advice}.", ("sources", "measured", name))
+
+
+def check_detected(detection: Detection, catalogue: Catalogue, covariates: Mapping[str, Array]) -> None:
+    if covariates:
+        raise InputError(f"cannot go with a population that reads columns, as this one does ({', '.join(covariates)}).")
+    for column, passes in detection.tests(catalogue).items():
+        catalogue.require(passes, column, "fails the selection, so this is not the catalogue that it describes")
 
 
 def truth_by_name(truth: Mapping[str, float | Sequence[float]], priors: Priors) -> dict[str, float]:

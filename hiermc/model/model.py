@@ -1,4 +1,4 @@
-"""The joint posterior: prior(H) · Π_i L_i(x_i; H) · population(x_i | H)."""
+"""The joint posterior: prior(H) · Π_i L_i(x_i; H) · population(x_i | H) / detected_fraction(H)."""
 
 from collections.abc import Mapping, Sequence
 from copy import copy
@@ -11,13 +11,17 @@ from hiermc.arrays import Array, log_sum_exp
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, require_type, under
 from hiermc.likelihoods import Likelihood
-from hiermc.likelihoods.base import Index, Rows
-from hiermc.model.checks import check_names, check_units, covariates, true_hypers, truth_by_name
+from hiermc.likelihoods.base import Detection, Index, Rows
+from hiermc.model.checks import check_detected, check_names, check_units, covariates, true_hypers, truth_by_name
+from hiermc.model.fraction import DetectedFraction, Focus
 from hiermc.model.priors import PriorLike, Priors
+from hiermc.model.selection import Selection
 from hiermc.model.simulation import Simulation
 from hiermc.populations import Distribution, Product
 
 Truth = Mapping[str, float | Sequence[float]]
+FIRST_TRIALS = 16_000
+"""Trial sources from all over the priors, for the detected fraction until the posterior has been found."""
 
 
 class Model:
@@ -33,19 +37,27 @@ class Model:
         population: Sequence[Distribution] | Distribution,
         priors: Mapping[str, PriorLike],
         truth: Truth | None = None,
+        selection: Selection | None = None,
     ) -> None:
         self.likelihood = likelihood
         self.population, self.priors, self.truth = _assemble(likelihood, population, priors, truth)
-        true = None
+        self.selection, self.detection = selection, _detection(selection, likelihood)
         if isinstance(sources, Simulation):
-            sources = _simulate(sources, likelihood, self.population, self.priors, self.truth)
-            true = {name: sources.numbers(f"{name}_true") for name in likelihood.parameters}
+            sources = _simulate(sources, likelihood, self.population, self.priors, self.truth, self.detection)
         if isinstance(sources, str | PathLike):
             raise InputError(f"a Model takes a table, not a file. Use read_catalogue('{sources}').", ("sources",))
         self.catalogue = sources if isinstance(sources, Catalogue) else Catalogue(sources)
         self.columns = covariates(self.population, self.priors, self.catalogue)
+        true = {name: sources.numbers(f"{name}_true") for name in likelihood.parameters if self.catalogue.simulated}
         with under("sources"):
-            self.observations = likelihood.observe(self.catalogue, self.priors.ranges, true)
+            self.observations = likelihood.observe(self.catalogue, self.priors.ranges, true or None)
+        if self.detection:
+            with under("selection"):
+                check_detected(self.detection, self.catalogue, self.columns)
+                likelihood.group(self.detection, self.catalogue, self.priors.ranges)
+            self.observations = self.detection.informed(self.observations)
+        self.focus = Focus(np.empty((0, self.priors.size)), FIRST_TRIALS, 0)
+        self._fraction: list[DetectedFraction] = []
         check_units(self.population, self.priors, self.observations, self.catalogue)
         self.branches = self.population.branches()
 
@@ -58,6 +70,32 @@ class Model:
         part.observations = self.observations.take(index)
         part.columns = {name: column[index] for name, column in self.columns.items()}
         return part
+
+    def focused(self, focus: Focus | None) -> Self:
+        """The same posterior, with its detected fraction made precise around other hyper-parameters."""
+        model = copy(self)
+        model.focus = focus or self.focus
+        return model
+
+    @property
+    def fraction(self) -> DetectedFraction:
+        """All copies of a model share the last one that was made."""
+        assert self.detection
+        if not self._fraction or self._fraction[0].focus.key != self.focus.key:
+            self._fraction[:] = [DetectedFraction(self.population, self.priors, self.detection, self.focus)]
+        return self._fraction[0]
+
+    @property
+    def shared_cost(self) -> int:
+        """The points that `log_shared` weighs for each walker."""
+        return self.focus.size if self.detection else 0
+
+    def log_shared(self, scores: Array) -> tuple[dict[str, Array], Array]:
+        """The hyper-parameters, and what no one source adds to ln posterior: ln prior - N ln detected fraction."""
+        hypers, log_prior = self.hypers(scores)
+        if self.detection is None:
+            return hypers, log_prior
+        return hypers, log_prior - self.fraction.log_total(hypers, len(self) / len(self.catalogue))
 
     def hypers(self, scores: Array) -> tuple[dict[str, Array], Array]:
         """The hyper-parameters of each walker, shaped to broadcast over points and sources, and ln prior."""
@@ -81,7 +119,7 @@ class Model:
 
     def log_posterior(self, scores: Array, residuals: Array) -> Array:
         """The joint density of scores, (walker, score), and residuals, (walker, residual, source)."""
-        hypers, log_prior = self.hypers(scores)
+        hypers, log_prior = self.log_shared(scores)
         values, log_weight = self.locate(as_rows(residuals), hypers)
         return np.fmax(log_prior + (log_weight + self.population.log_density(values)).sum((1, 2)), -np.inf)
 
@@ -97,9 +135,17 @@ def simulate_catalogue(
     population: Sequence[Distribution] | Distribution,
     priors: Mapping[str, PriorLike],
     truth: Truth | None,
+    selection: Selection | None = None,
 ) -> Catalogue:
     """The catalogue that a Model of these parts would fit, with a `<name>_true` column for each parameter."""
-    return _simulate(simulation, likelihood, *_assemble(likelihood, population, priors, truth))
+    return _simulate(
+        simulation, likelihood, *_assemble(likelihood, population, priors, truth), _detection(selection, likelihood)
+    )
+
+
+def _detection(selection: Selection | None, likelihood: Likelihood) -> Detection | None:
+    require_type(selection, Selection | None, "Selection(...)", "selection")
+    return selection.detection(likelihood) if selection else None
 
 
 def _assemble(
@@ -120,8 +166,13 @@ def _assemble(
 
 
 def _simulate(
-    simulation: Simulation, likelihood: Likelihood, population: Product, priors: Priors, truth: dict[str, float]
+    simulation: Simulation,
+    likelihood: Likelihood,
+    population: Product,
+    priors: Priors,
+    truth: dict[str, float],
+    detection: Detection | None,
 ) -> Catalogue:
     columns = covariates(population, priors, simulation.template)
     hypers = true_hypers(truth, priors, likelihood, Product([]) if simulation.file else population)
-    return simulation.run(likelihood, population, hypers, columns)
+    return simulation.run(likelihood, population, hypers, columns, detection)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from hiermc.arrays import Array, Values, stream
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, under, whole_number
 from hiermc.likelihoods import Likelihood
+from hiermc.likelihoods.base import Detection
 from hiermc.populations import Distribution
 
-MAX_SOURCES = 10_000_000
+MAX_SOURCES, MAX_DRAWS = 10_000_000, 30_000_000
 FIRST_BATCH, LARGEST_BATCH = 128, 4096
 """Sources are drawn in batches that do not depend on `n`, so a larger catalogue begins with the smaller one."""
 _SOURCES, _NOISE, _ROWS = range(3)
@@ -21,7 +21,7 @@ _KEY = ("sources", "simulate")
 
 @dataclass(frozen=True)
 class Simulation:
-    """`n` sources drawn from the population, or those whose true values `file` lists.
+    """`n` detected sources; or those detected among `n_total`, or among the true values that `file` lists.
 
     Errors and covariates come from the rows of `like` or `file` where the model needs columns.
     """
@@ -31,14 +31,15 @@ class Simulation:
     noise: bool = True
     like: Catalogue | None = None
     file: Catalogue | None = None
+    n_total: int | None = None
 
     def __post_init__(self) -> None:
-        if (self.n is None) == (self.file is None):
-            raise InputError("needs one of n and file, and only one.", _KEY)
+        if sum(given is not None for given in (self.n, self.n_total, self.file)) != 1:
+            raise InputError("needs one of n, n_total and file, and only one.", _KEY)
         for key in ("like", "file"):
             if not isinstance(getattr(self, key), Catalogue | None):
                 vars(self)[key] = Catalogue(getattr(self, key))
-        for key, least, most in (("n", 1, MAX_SOURCES), ("seed", 0, 2**63)):
+        for key, least, most in (("n", 1, MAX_SOURCES), ("n_total", 1, MAX_SOURCES), ("seed", 0, 2**63)):
             if getattr(self, key) is not None:
                 vars(self)[key] = number = whole_number(getattr(self, key), *_KEY, key)
                 if not least <= number <= most:
@@ -52,32 +53,57 @@ class Simulation:
 
     @property
     def size(self) -> int:
-        return self.n or len(self.file or ())
+        return self.n or self.n_total or len(self.file or ())
 
-    def run(self, likelihood: Likelihood, population: Distribution, hypers: Values, covariates: Values) -> Catalogue:
+    def run(
+        self,
+        likelihood: Likelihood,
+        population: Distribution,
+        hypers: Values,
+        covariates: Values,
+        detection: Detection | None = None,
+    ) -> Catalogue:
         """The catalogue, with `<name>_true` columns. `covariates` are the population's columns in the template."""
+        most = MAX_DRAWS if self.n and detection else self.size
+        kept, found, drawn = [], 0, 0
+        for batch in self._batches(likelihood, population, hypers, covariates, most):
+            tests = detection.tests(Catalogue(batch)).values() if detection else ()
+            detected = np.logical_and.reduce([np.ones(len(next(iter(batch.values()))), bool), *tests])
+            kept.append({name: column[detected] for name, column in batch.items()})
+            found, drawn = found + int(detected.sum()), drawn + len(detected)
+            if found >= self.size or (self.n and 2 * (found + 3) * most < self.n * drawn):
+                break
+        if found < (self.n or 1):
+            cause = f"only {found} of {drawn:,} simulated sources pass, which is too few"
+            raise InputError(f"{cause}. Check the selection and the truth.", ("selection",))
+        columns = {name: np.concatenate([batch[name] for batch in kept])[: self.size] for name in kept[0]}
+        catalogue = Catalogue(columns, "the simulated catalogue")
+        catalogue.simulated = True
+        return catalogue
+
+    def _batches(
+        self, likelihood: Likelihood, population: Distribution, hypers: Values, covariates: Values, most: int
+    ) -> Iterator[dict[str, Array]]:
+        """The columns of up to `most` sources, detected or not."""
         given = self._given(likelihood, population)
         order = np.arange(len(self.template or (0,)))
         if len(order) != self.size:
             order = stream(self.seed, _ROWS).permutation(order)
-        batches = []
-        for number, (start, size) in enumerate(_batches()):
-            if start >= self.size:
-                break
+        start = number = 0
+        while start < most:
+            size, wanted = min(max(start, FIRST_BATCH), LARGEST_BATCH), slice(most - start)
             rows = order[np.arange(start, start + size) % len(order)]
             columns = {name: column[rows] for name, column in covariates.items()}
             if given:
                 true = {name: values[start : start + size] for name, values in given.items()}
             else:
                 true = _draw(population, {**columns, **hypers}, size, stream(self.seed, _SOURCES, number))
-            wanted = slice(self.size - start)
             true, columns = ({name: values[wanted] for name, values in part.items()} for part in (true, columns))
             like = self.template and self.template.take(rows[wanted])
             with under("sources"):
                 measured = likelihood.simulate(true, hypers, like, stream(self.seed, _NOISE, number), self.noise)
-            batches.append({**measured, **columns, **{f"{name}_true": true[name] for name in likelihood.parameters}})
-        columns = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-        return Catalogue(columns, "the simulated catalogue")
+            yield {**measured, **columns, **{f"{name}_true": true[name] for name in likelihood.parameters}}
+            start, number = start + size, number + 1
 
     def _given(self, likelihood: Likelihood, population: Distribution) -> dict[str, Array]:
         """The true values in `file`. Where it has `<name>_true` beside `<name>`, that is the true one."""
@@ -91,15 +117,6 @@ class Simulation:
                 low, high, advice = limits.get(name, (-np.inf, np.inf, ""))
                 self.file.require((low <= given[name]) & (given[name] <= high), column, f"is out of range: {advice}")
         return given
-
-
-def _batches() -> Iterator[tuple[int, int]]:
-    """The start and size of each batch."""
-    start = 0
-    for _ in count():
-        size = min(max(start, FIRST_BATCH), LARGEST_BATCH)
-        yield start, size
-        start += size
 
 
 def _draw(population: Distribution, values: Values, size: int, rng: np.random.Generator) -> dict[str, Array]:

@@ -6,6 +6,7 @@ import tempfile
 import time
 from dataclasses import fields, is_dataclass
 from pathlib import Path
+from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -81,6 +82,7 @@ def fingerprint(job: Job) -> dict[str, str]:
     return {
         "the data": data.hexdigest(),
         "the likelihood": model.likelihood.describe(),
+        "the selection": repr(model.selection),
         "the population": _describe(model.population),
         "the priors": repr((priors, sorted((name, float(value)) for name, value in model.priors.fixed.items()))),
         **{f"sampler.{key}": str(getattr(job.settings, key)) for key in ("seed", "ensembles", "method")},
@@ -96,6 +98,8 @@ def plain(value: Any) -> Any:
 
 def rebuilt(kind: Any, value: Any) -> Any:
     """The inverse of `plain`. Only the classes that `kind` names are built, whatever a file holds."""
+    if isinstance(kind, UnionType) and value is not None:
+        kind = get_args(kind)[0]
     if isinstance(kind, type) and is_dataclass(kind):
         return kind(**{name: rebuilt(hint, value[name]) for name, hint in get_type_hints(kind).items()})
     return [rebuilt(get_args(kind)[0], item) for item in value] if get_origin(kind) is list else value

@@ -13,6 +13,9 @@ from hiermc.job import Job
 from hiermc.model import Model
 from hiermc.sampler.schedule import Course
 
+MAX_SELECTION_ERROR = 0.7
+"""In posterior sds, over all hyper-parameters together. Beyond it a run has not converged."""
+
 
 @numerical
 def make_record(
@@ -31,17 +34,21 @@ def make_record(
     seen = model.observations.measurements({name: np.median(values) for name, values in hypers.items()})
     measurements = {name: Measurement(*parts) for name, parts in seen.items()}
     curves = tabulate(model.population, hypers, model.columns, job.settings.seed)
-    summary = summarise(
-        priors.names,
-        draws,
-        target_ess=job.settings.ess,
-        seconds=time.perf_counter() - started,
-        sources=len(model),
-        truth=model.truth,
-        bounds=priors.ranges,
-        problems=_problems(model, course, unfinished),
-        notes=model.observations.notes,
-        mixing=mixing,
+    selection, remarks, doubts = _selection(model.focused(course.tuning.focus), trace[..., :-1])
+    summary = (
+        summarise(
+            priors.names,
+            draws,
+            target_ess=job.settings.ess,
+            seconds=time.perf_counter() - started,
+            sources=len(model),
+            truth=model.truth,
+            bounds=priors.ranges,
+            problems=_problems(model, course, unfinished) + doubts,
+            notes=[*model.observations.notes, *remarks],
+            mixing=mixing,
+        )
+        | selection
     )
     moves = np.diff(trace[..., 0], axis=2).astype(bool).sum(2)
     return Record(
@@ -60,6 +67,24 @@ def _problems(model: Model, course: Course, unfinished: str) -> list[str]:
             "If a longer run does not free them, check whether they are outliers that the population cannot explain."
         )
     return problems
+
+
+def _selection(model: Model, scores: Array) -> tuple[dict[str, Any], list[str], list[str]]:
+    """The summary's `selection`, notes and problems."""
+    if model.detection is None:
+        return {}, [], []
+    draws = scores.reshape(-1, scores.shape[-1])
+    few = draws[np.linspace(0, len(draws) - 1, 32).astype(int)]
+    fraction = float(np.median(np.exp(model.fraction.log_total(model.hypers(few)[0]) / len(model))))
+    error, trials = min(model.fraction.error(few), 1e9), model.focus.size
+    effect = (
+        f"Its Monte Carlo error, from {trials:,} trial sources, moves the posterior by {error:.2f} sd in all."
+    )
+    figures = {"selection": {"detected_fraction": fraction, "error": error, "trials": trials}}
+    if error > MAX_SELECTION_ERROR:
+        cure = "Narrow the priors to populations of which a fair share is detected."
+        return figures, [], [f"The detected fraction ({fraction:.3g}) is not known well enough. {effect} {cure}"]
+    return figures, [f"The detected fraction is {fraction:.3g}. {effect}"], []
 
 
 def _source_posteriors(model: Model, course: Course) -> SourcePosteriors:

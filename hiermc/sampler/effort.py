@@ -65,6 +65,7 @@ def choose_effort(model: Model, walkers: int, noise: Array, odds: Array, ideal_r
         added = (noise / pairs * (1 + 1 / ((pairs - 1) * odds))).sum() / (2 * model.priors.size**0.5)
         correlation = stay + (1 - stay) * added / (1 + added)
         calls = (CALL_COST + BLOCK_COST * hard.any()) * (UPDATES + 1 + BUILD_CALLS)
+        calls += walkers * model.shared_cost * (UPDATES + 1)
         work = calls + walkers * points * pairs.sum() * (UPDATES + 1 + model.observations.cost)
         cost = work * (1 + correlation) / (1 - correlation + 1e-12)
         if cost.min() < best[0]:

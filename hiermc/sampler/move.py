@@ -10,6 +10,7 @@ import numpy as np
 
 from hiermc.arrays import Array, of_sources, stream
 from hiermc.model import Model
+from hiermc.model.fraction import Focus
 from hiermc.model.model import as_rows
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.pool import Block, Pool, slices
@@ -30,6 +31,8 @@ class Tuning:
     """How many mirrored pairs of points each source's pool holds."""
     updates: int
     single_precision: bool
+    focus: Focus | None = None
+    """Of the detected fraction, if there is a selection. Unlike the rest it does touch the answer, by a known error."""
 
 
 @dataclass
@@ -62,7 +65,7 @@ class PooledMove(emcee.moves.Move):
         number = next(self.numbers)
         rng = stream(*self.key, number)
         blocks = self.blocks[number % len(self.blocks)]
-        hypers, log_prior = self.model.hypers(state.coords)
+        hypers, log_prior = self.model.log_shared(state.coords)
         pools = [self._pool(block, of_sources(state.blobs, block.index), hypers, rng) for block in blocks]
         weights, state.log_prob = self._weigh(pools, hypers, log_prior)
         moved = self._update(state, pools, weights, rng)
@@ -93,7 +96,7 @@ class PooledMove(emcee.moves.Move):
         moved = np.zeros(len(state.coords), bool)
         for _ in range(self.tuning.updates):
             scores, log_hastings, independent = self.tuning.jumps.propose(state.coords, rng)
-            new_weights, log_prob = self._weigh(pools, *self.model.hypers(scores))
+            new_weights, log_prob = self._weigh(pools, *self.model.log_shared(scores))
             accept = np.log(rng.random(len(scores))) < log_prob - state.log_prob + log_hastings
             state.coords[accept], state.log_prob[accept] = scores[accept], log_prob[accept]
             for old, new in zip(weights, new_weights, strict=True):

@@ -1,6 +1,6 @@
 """The course of a run: windows of warm-up, then sampling, with every decision taken at a fixed step count."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from hiermc.diagnostics import Mixing, bulk_ess, mixing
 from hiermc.model import Model
 from hiermc.sampler.ensemble import Ensemble, Stretch, Walk
 from hiermc.sampler.flat import FlatWalk, flat_walkers
+from hiermc.sampler.focus import refocus
 from hiermc.sampler.move import Counts, PooledMove, Tuning
 from hiermc.sampler.search import search
 from hiermc.sampler.tally import Tally
@@ -46,6 +47,9 @@ class Course:
         walkers = flat_walkers(model) if settings.method == "flat" else 8 if len(model) <= 400 else 4
         rng = stream(settings.seed, _SEARCH)
         tuning = first_tuning(model, *search(model, rng), walkers, rng)
+        if model.detection:
+            tuning = replace(tuning, focus=refocus(model, np.add(*tuning.jumps.modes.offsets(100, rng)), rng))
+            model = model.focused(tuning.focus)
         ensembles = [
             Ensemble(
                 (settings.seed, _WALK, number),
@@ -100,10 +104,11 @@ class Course:
             scores = scores[:, :, 2:]
         sizes = np.maximum(bulk_ess(scores), 1)
         ess, typical = float(sizes.min()), float(np.median(sizes))
-        before = self.tuning
+        before, draws = self.tuning, scores.reshape(-1, scores.shape[3])
+        model, rng = model.focused(before.focus), stream(settings.seed, _TUNE, self.windows)
         if settings.method == "pooled":
-            rng = stream(settings.seed, _TUNE, self.windows)
-            self.tuning = retune(model, before, self.ensembles, scores.reshape(-1, scores.shape[3]), typical, rng)
+            self.tuning = retune(model, before, self.ensembles, draws, typical, rng)
+        self.tuning = replace(self.tuning, focus=refocus(model, draws, rng))
         walkers = scores[..., 0, 0].size
         # Each walker must have forgotten its start, and the fits must rest on enough draws.
         self.warm = self.windows > 0 and ess >= max(4 * walkers, 12 * scores.shape[3]) and _alike(before, self.tuning)
@@ -118,10 +123,11 @@ class Course:
 
 
 def _alike(before: Tuning, after: Tuning) -> bool:
-    """Whether the last window had the kinds of proposal that the next will have, or more."""
+    """Whether the last window had the kinds of proposal that the next will have, or more, and the same target."""
     carried = [np.mean([fit.carried.mean() for fit in tuning.plans[-1]]) for tuning in (before, after)]
-    return bool(carried[1] < carried[0] + 0.3)
+    return bool(carried[1] < carried[0] + 0.3) and before.focus is after.focus
 
 
 def build_move(model: Model, settings: Settings, tuning: Tuning, walkers: int) -> Walk:
+    model = model.focused(tuning.focus)
     return FlatWalk(model) if settings.method == "flat" else PooledMove(model, tuning, walkers)

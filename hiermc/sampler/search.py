@@ -50,7 +50,7 @@ def pooled_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator,
     def terms(scores: Array) -> Array:
         result = np.empty((len(scores), 1 + len(model)))
         for run in slices(len(scores), 2 * pairs * len(model)):
-            hypers, result[run, 0] = model.hypers(scores[run])
+            hypers, result[run, 0] = model.log_shared(scores[run])
             for pool in pools:
                 result[run, 1:][:, pool.block.index] = pool.weights(hypers)[1]
         return np.fmax(result, -np.inf)

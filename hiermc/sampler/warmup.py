@@ -14,7 +14,7 @@ from hiermc.sampler.move import Tuning
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
 
-LARGE_SWEEP = 4000
+LARGE_SWEEP = 2000
 """Single precision pays only with more sources than this in an ensemble."""
 
 
@@ -40,7 +40,7 @@ def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.rand
     waiting = np.arange(walkers)
     for attempt in range(12):
         scores[waiting] = modes.means[mode[waiting]] + offsets[waiting] * (-0.7) ** attempt
-        hypers, log_prior = model.hypers(scores[waiting])
+        hypers, log_prior = model.log_shared(scores[waiting])
         pairs = 4 if attempt < 4 else 32
         possible = np.empty((len(waiting), len(model)), bool)
         for run in slices(len(model), 2 * pairs * len(waiting)):

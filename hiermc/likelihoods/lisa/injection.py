@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from hiermc.arrays import Array, stream
+from hiermc.arrays import Array, Values, stream
 from hiermc.lisa import fisher
 from hiermc.lisa.binaries import Binaries
 from hiermc.lisa.response import Detector
@@ -13,6 +13,16 @@ MEASURED = ("inverse_distance", "l", "b", "chirp_mass", "frequency")
 NO_NOISE = -1
 SEED_RUN = 1024
 """A source's noise is row `seed % SEED_RUN` of the stream `seed // SEED_RUN`, so a catalogue's row fixes its data."""
+
+
+def isotropic(count: int, rng: np.random.Generator) -> dict[str, Array]:
+    angles = rng.random((count, 3)) * [2, np.pi, 2 * np.pi] - [1, 0, 0]
+    return dict(zip(Binaries._fields[5:], angles.T, strict=True))
+
+
+def as_binaries(values: Values) -> Binaries:
+    named = {name: values[name] for name in Binaries._fields if name != "inverse_distance"}
+    return Binaries(inverse_distance=1 / values["distance"], **named)
 
 
 def noise_seeds(count: int, rng: np.random.Generator) -> Array:
@@ -35,10 +45,23 @@ def measure(detector: Detector, binaries: Binaries, seeds: Array, level: Array) 
     """Catalogue columns. The measurement is the truth plus a draw from Normal(0, Σ), made from the data's own noise."""
     noise, prior_noise = unit_noise(detector, seeds)
     slopes = fisher.slopes(detector, binaries) / level[:, None, None]
-    covariance = fisher.covariance(slopes @ slopes.mT)
-    score = np.einsum("npk,nk->np", slopes, fisher.as_real(noise)) + fisher.ORIENTATION_PRIOR**0.5 * prior_noise
+    information, noise = slopes @ slopes.mT, fisher.as_real(noise)
+    covariance = fisher.covariance(information)
+    score = np.einsum("npk,nk->np", slopes, noise) + fisher.ORIENTATION_PRIOR**0.5 * prior_noise
     seen = Binaries(*(np.array(binaries) + np.einsum("npq,nq->pn", covariance, score)))
-    return fisher_columns(seen, covariance) | {"snr": detector.snr(binaries) / level}
+    signal = slopes[:, 2] * binaries.inverse_distance[:, None]  # it is linear in 1/d
+    explained = np.einsum("nkp,nk->np", np.linalg.qr(slopes.mT).Q, signal + noise)
+    # How the error in ln A, where A ∝ M^(5/3)/d, would fall if the binary were louder.
+    log_amplitude = np.pad(np.array([5 / 3 / binaries.chirp_mass, 1 / binaries.inverse_distance]).T, ((0, 0), (1, 5)))
+    fainter, louder = (
+        np.einsum("np,npq,nq->n", log_amplitude, fisher.covariance(information * gain**2), log_amplitude)
+        for gain in (1 / 1.2, 1.2)
+    )
+    return fisher_columns(seen, covariance) | {
+        "snr": np.linalg.norm(signal, axis=1),
+        "observed_snr": np.linalg.norm(explained, axis=1),
+        "amplitude_slope": np.log(fainter / louder) / (4 * np.log(1.2)),
+    }
 
 
 def fisher_columns(seen: Binaries, covariance: Array) -> dict[str, Array]:

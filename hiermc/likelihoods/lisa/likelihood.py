@@ -10,8 +10,10 @@ from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, suggest, under
 from hiermc.likelihoods.base import Likelihood, Observations, Ranges, Seen
 from hiermc.likelihoods.gaussian import Gaussian, Measured
+from hiermc.likelihoods.lisa.detection import MinSnr
+from hiermc.likelihoods.lisa.following import FollowingObservations
 from hiermc.likelihoods.lisa.full import ORIENTATION, PARAMETERS, FullObservations
-from hiermc.likelihoods.lisa.injection import NO_NOISE, measure, noise_seeds, unit_noise
+from hiermc.likelihoods.lisa.injection import NO_NOISE, as_binaries, isotropic, measure, noise_seeds, unit_noise
 from hiermc.likelihoods.lisa.missions import MAX_NODES, checked_mission
 from hiermc.lisa.binaries import Binaries
 from hiermc.lisa.response import Detector
@@ -19,7 +21,7 @@ from hiermc.slots import Name, Number, Slot, SlotLike, slot
 
 MAX_DRIFT = 0.1
 """The largest relative change of frequency over the mission. The phase stops at its cubic term."""
-FAINT_SNR = 5
+FAINT_SNR = 6
 _ANGLE = "angles are in radians"
 
 
@@ -52,6 +54,7 @@ class Lisa(Likelihood):
         nodes: int | None = None,
         noise_scale: SlotLike = 1,
         fisher: Mapping[str, str] | None = None,
+        fisher_covariance: str = "following",
     ) -> None:
         with under("sources"):
             self.mission = checked_mission(mission, years, channels, confusion, nodes)
@@ -60,13 +63,19 @@ class Lisa(Likelihood):
         measured = dict.fromkeys(PARAMETERS, Measured()) | {
             "distance": Measured("inverse_distance", coordinate="inverse")
         }
+        if fisher_covariance not in ("following", "fixed"):
+            raise InputError("must be following or fixed.", ("sources", "fisher_covariance"))
+        self.following = fisher_covariance == "following"
         self.gaussian, self.approximate = Gaussian(measured, fisher), bool(fisher)
 
     def slots(self) -> Iterator[tuple[Key, Slot]]:
         yield ("noise_scale",), self.noise_scale
 
     def describe(self) -> str:
-        return repr((self.mission, self.noise_scale, self.approximate and self.gaussian.describe()))
+        return repr((self.mission, self.noise_scale, self.approximate and (self.gaussian.describe(), self.following)))
+
+    def snr_detection(self, least: float) -> MinSnr:
+        return MinSnr(least, self.mission, self.noise_scale)
 
     @numerical
     def simulate(
@@ -74,8 +83,7 @@ class Lisa(Likelihood):
     ) -> dict[str, Array]:
         count = len(true["distance"])
         seeds = noise_seeds(count, rng) if noisy else noise_seeds(count, rng) * 0 + NO_NOISE
-        isotropic = dict(zip(ORIENTATION, (rng.random((count, 3)) * [2, np.pi, 2 * np.pi] - [1, 0, 0]).T, strict=True))
-        true = isotropic | dict(true)
+        true = isotropic(count, rng) | dict(true)
         level = np.full(count, self._level_range({name: (float(h), float(h)) for name, h in hypers.items()})[0])
         binaries = self._resolved(true)
         return (
@@ -96,9 +104,9 @@ class Lisa(Likelihood):
         misfit = np.square(np.abs(data - detector.signal(anchor))).mean() / 2
         level = np.full(len(data), np.clip(np.sqrt(misfit) or 1, low, high))
         seen: dict[str, Seen] = self.gaussian.observe(catalogue, {}).measurements({})
-        faint = int((detector.snr(anchor) < FAINT_SNR * level).sum())
+        faint = int((catalogue.numbers("observed_snr") < FAINT_SNR).sum())
         note = (
-            f"{faint} of the binaries have an SNR below {FAINT_SNR}, which no search would find. Each is held within "
+            f"{faint} of the binaries have an observed SNR below {FAINT_SNR}, which no search would find. Each is held within "
             f"{self.mission.window:.2g} Hz of its injected frequency."
         )
         return FullObservations.around(detector, data, anchor, level, free, seen, (note,) * bool(faint))
@@ -108,7 +116,11 @@ class Lisa(Likelihood):
         if catalogue.find("noise_level") and (ratio := level / catalogue.numbers("noise_level")[0]) != 1:
             errors = {name: catalogue.numbers(name) * ratio for name in catalogue.names if name.endswith("_error")}
             catalogue = Catalogue(catalogue.columns | errors, catalogue.origin, catalogue.lines)
-        return self.gaussian.observe(catalogue, hypers, true)
+        if not (self.following and catalogue.find("amplitude_slope")):  # only simulations have errors at the truth
+            return self.gaussian.observe(catalogue, hypers, true)
+        true = {name: catalogue.numbers(f"{name}_true") for name in PARAMETERS}
+        slope, snr = catalogue.numbers("amplitude_slope"), catalogue.numbers("snr")
+        return FollowingObservations.about(self.gaussian.observe(catalogue, hypers, true), true, slope, snr)
 
     def _simulated_data(self, catalogue: Catalogue) -> tuple[Detector, Array, Binaries]:
         """A simulated catalogue holds all that is needed to make its data again."""
@@ -132,7 +144,7 @@ class Lisa(Likelihood):
         if isinstance(given, Name) and given.name not in hypers:
             raise InputError(f"'{given.name}' has no prior.{suggest(given.name, hypers)}", ("noise_scale",))
         low, high = (given.value,) * 2 if isinstance(given, Number) else hypers[next(iter(given.names))]
-        if low < 0 or not 0 < high or low == np.inf:
+        if low < 0 or not high > 0 or low == np.inf:
             raise InputError(f"must be positive, but it can be {low:g}.", ("noise_scale",))
         return low, high
 
@@ -143,8 +155,7 @@ class Lisa(Likelihood):
                 raise InputError(
                     f"a binary has {name} = {values[name][wrong.argmax()]:g}, but {advice}.", ("likelihood",)
                 )
-        named = {name: values[name] for name in Binaries._fields if name != "inverse_distance"}
-        binaries = Binaries(inverse_distance=1 / values["distance"], **named)
+        binaries = as_binaries(values)
         drift = binaries.chirp_rate * self.mission.duration / binaries.frequency
         if drift.max() > MAX_DRIFT:
             which = f"{binaries.frequency[drift.argmax()]:g} Hz and chirp mass {binaries.chirp_mass[drift.argmax()]:g}"

@@ -15,17 +15,25 @@ def replacing(path: Path) -> Iterator[Path]:
     # The name is cut short because the additions must fit in the file system's 255 bytes.
     temporary = path.parent / f".{path.name[:50]}.{os.urandom(6).hex()}.tmp"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield temporary
-        with temporary.open("r+b") as written:
-            os.fsync(written.fileno())
-        os.replace(temporary, path)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno else error  # HDF5 puts a paragraph in strerror
-        raise InputError(f"Cannot write {path}: {cause}.") from error
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield temporary
+            with temporary.open("r+b") as written:
+                os.fsync(written.fileno())
+            os.replace(temporary, path)
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal into an InputError."""
+    try:
+        yield
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error  # HDF5 puts a paragraph in strerror
+        raise InputError(f"Cannot write {path}: {cause}.") from error
 
 
 def refuse_input_as_output(output: Path, inputs: Iterable[Path]) -> None:

@@ -20,8 +20,8 @@ def render(summary: Mapping[str, Any]) -> RenderableType:
     parts: list[RenderableType] = []
     if summary["steps"]:
         parameters = summary["parameters"]
-        parts += _tables({name: _estimates(figures) for name, figures in parameters.items()})
-        parts += _tables({name: _recovery(row) for name, row in parameters.items() if row["truth"] is not None})
+        parts += tables({name: _estimates(figures) for name, figures in parameters.items()})
+        parts += tables({name: _recovery(row) for name, row in parameters.items() if row["truth"] is not None})
     parts += [Text.assemble(("Note: ", "yellow"), note) for note in summary["notes"]]
     sources, steps = summary["sources"], summary["steps"]
     effort = f"{sources:,} source{'s' * (sources != 1)}, {steps:,} step{'s' * (steps != 1)}, {summary['seconds']:.1f} s"
@@ -32,10 +32,14 @@ def render(summary: Mapping[str, Any]) -> RenderableType:
 
 
 def as_text(summary: Mapping[str, Any]) -> str:
-    """`render`, without colours."""
+    return plain_text(render(summary))
+
+
+def plain_text(rendered: RenderableType) -> str:
+    """Without colours."""
     console = Console(width=WIDTH, color_system=None, force_jupyter=False)
     with console.capture() as capture:
-        console.print(render(summary))
+        console.print(rendered)
     return "\n".join(line.rstrip() for line in capture.get().splitlines())
 
 
@@ -56,12 +60,12 @@ def _recovery(figures: Mapping[str, Any]) -> dict[str, str]:
     return {"truth": f"{figures['truth']:.12g}", "bias": figure_text(figures, "bias"), "pull": pull}
 
 
-def _tables(rows: Mapping[str, Mapping[str, str]]) -> list[RenderableType]:
+def tables(rows: Mapping[str, Mapping[str, str]], corner: str = "parameter") -> list[RenderableType]:
     """The rows in as few tables as fit the width, so that no number is ever cut short."""
     if not rows:
         return []
-    name_width = min(max(len("parameter"), *map(len, rows)), WIDTH // 3)
-    tables: list[Table] = []
+    name_width = min(max(len(corner), *map(len, rows)), WIDTH // 3)
+    made: list[Table] = []
     used = WIDTH
     headings: list[list[str]] = []
     for heading in next(iter(rows.values())):
@@ -73,10 +77,10 @@ def _tables(rows: Mapping[str, Mapping[str, str]]) -> list[RenderableType]:
         used += width
     for group in headings:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-        table.add_column("parameter", overflow="fold", max_width=name_width)
+        table.add_column(Text(corner), overflow="fold", max_width=name_width)
         for heading in group:
             table.add_column(heading, justify="right", overflow="fold")
         for name, row in rows.items():
             table.add_row(Text(name), *(Text(row[heading]) for heading in group))
-        tables.append(table)
-    return [part for table in tables for part in (table, Text())]
+        made.append(table)
+    return [part for table in made for part in (table, Text())]

@@ -26,13 +26,18 @@ def _destination(help: str, metavar: str = "FILE") -> Any:
 
 
 JobFile = Annotated[Path, Argument(metavar="JOB", help="A job file, in YAML.")]
-ChainFile = Annotated[Path, Argument(metavar="CHAIN", help="A chain file that `hiermc run` wrote.")]
+ChainFile = Annotated[
+    Path, Argument(metavar="CHAIN", help="A chain file that `hiermc run` wrote, or a study's folder.")
+]
 Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Replace a key of the job, as in sampler.ess=200; null removes it."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output file if it exists.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
+Seed = Annotated[int | None, Option(help="Replace sampler.seed.")]
+Workers = Annotated[int | None, Option(min=1, help="The number of processes. It never changes the draws.")]
+Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -55,12 +60,12 @@ def run(
     context: typer.Context,
     job: JobFile,
     output: Annotated[Path | None, _destination("The chain file. Default: the job's, or chains/<job>.h5.")] = None,
-    seed: Annotated[int | None, Option(help="Replace sampler.seed.")] = None,
+    seed: Seed = None,
     assignments: Assignments = None,
     resume: Annotated[bool, Option("--resume", help="Continue the chain file, if there is one.")] = False,
     overwrite: Overwrite = False,
-    workers: Annotated[int | None, Option(min=1, help="The number of processes. It never changes the draws.")] = None,
-    quiet: Annotated[bool, Option("--quiet", help="Show no progress.")] = False,
+    workers: Workers = None,
+    quiet: Quiet = False,
     as_json: AsJson = False,
 ) -> None:
     """Sample until converged, write the chain and print the summary."""
@@ -79,14 +84,40 @@ def run(
 
 
 @app.command()
+def study(
+    job: JobFile,
+    output: Annotated[Path | None, _destination("The study's folder. Default: chains/<job>.", "FOLDER")] = None,
+    seed: Seed = None,
+    assignments: Assignments = None,
+    resume: Annotated[bool, Option("--resume", help="Do only the runs that the folder lacks.")] = False,
+    overwrite: Overwrite = False,
+    workers: Workers = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this dask scheduler's workers.")] = None,
+    quiet: Quiet = False,
+    as_json: AsJson = False,
+) -> None:
+    """Simulate and fit many catalogues, and measure bias, coverage and calibration."""
+    from hiermc.job import read_document
+    from hiermc.studies import loop
+
+    document = read_document(job).overridden(assignments or ())
+    options: dict[str, Any] = {"resume": resume, "overwrite": overwrite, "workers": workers, "scheduler": scheduler}
+    result = loop.study(document, output=output, seed=seed, progress=not quiet, **options)
+    if not quiet:
+        typer.echo(f"Study: {result.path}", err=True)
+    _report(result.summary(), as_json)
+
+
+@app.command()
 def summary(
     chain: ChainFile,
     sources: Annotated[Path | None, _destination("Also write each source's posterior to this CSV file.")] = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Print the results in a chain file, even during its run."""
+    """Print the results in a chain file or a study's folder, even while it is being written."""
     from hiermc.chain import read_summary
+    from hiermc.studies import result
 
     if sources:
         from hiermc.catalogue import Catalogue
@@ -94,19 +125,22 @@ def summary(
         from hiermc.readers import write_catalogue
 
         write_catalogue(Catalogue(load(chain).sources()), sources, overwrite)
-    _report(read_summary(chain), as_json)
+    _report(result.load(chain).summary() if chain.is_dir() else read_summary(chain), as_json)
 
 
 @app.command()
 def plot(
     chain: ChainFile,
-    output: Annotated[Path | None, _destination("Default: <chain>_plots beside the chain.", "FOLDER")] = None,
+    output: Annotated[
+        Path | None, _destination("Default: <chain>_plots beside the chain, or the study's folder.", "FOLDER")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Draw the corner, trace, population and shrinkage plots."""
-    from hiermc.chain import load
+    """Draw the corner, trace, population and shrinkage plots, or a study's figures."""
+    from hiermc.studies.result import load
 
-    files = [str(file) for file in load(chain).plot(output or chain.parent / f"{chain.stem}_plots")]
+    default = chain if chain.is_dir() else chain.parent / f"{chain.stem}_plots"
+    files = [str(file) for file in load(chain).plot(output or default)]
     _show({"files": files} if as_json else "\n".join(files))
 
 
@@ -153,7 +187,8 @@ def _report(summary: dict[str, Any], as_json: bool) -> None:
         from rich.console import Console
 
         from hiermc.chain.report import render
+        from hiermc.studies.report import render as render_study
 
-        Console(highlight=False).print(render(summary))
+        Console(highlight=False).print((render_study if "cells" in summary else render)(summary))
     if not summary["converged"]:
         raise typer.Exit(NOT_CONVERGED)

@@ -53,12 +53,14 @@ def summarise(
             "pull": bias / figures["sd"] if figures["sd"] > 0 else np.nan,
         }
         edges = _pressed_edges(ordered, low, high) if ess else []
-        parameters[name] = {key: _plain(value) for key, value in figures.items()} | {"edge": next(iter(edges), None)}
+        parameters[name] = {key: finite_or_none(value) for key, value in figures.items()} | {
+            "edge": next(iter(edges), None)
+        }
         if edges:
             notes.append(_edge_note(name, edges, low, high))
     return {
         "converged": not problems,
-        "seconds": _plain(seconds),
+        "seconds": finite_or_none(seconds),
         "sources": int(sources),
         "steps": draws.shape[2],
         "parameters": parameters,
@@ -67,7 +69,7 @@ def summarise(
     }
 
 
-def _plain(number: float) -> float | None:
+def finite_or_none(number: float) -> float | None:
     return float(number) if np.isfinite(number) else None
 
 

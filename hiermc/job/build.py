@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, suggest, under
@@ -21,6 +21,17 @@ from hiermc.readers import read_catalogue
 from hiermc.settings import Settings
 
 Reader = Callable[[Path], Catalogue]
+
+
+class Parts(NamedTuple):
+    """The arguments of Model."""
+
+    sources: Any
+    likelihood: Likelihood
+    population: list[Any]
+    priors: dict[str, Any]
+    truth: dict[str, Any]
+    selection: Selection | None
 
 
 @dataclass(frozen=True)
@@ -78,15 +89,13 @@ def seeded(document: Document, key: str, seed: int | None) -> Document:
     return document if seed is None else document.overridden({key: seed}, where="--seed")
 
 
-def model_parts(
-    job: JobSection, document: Document, reader: Reader = read_catalogue
-) -> tuple[Any, Likelihood, list[Any], dict[str, Any], Any, Any]:
-    """The arguments of Model. The catalogue is read last, so that a slip in the job is reported without that wait."""
+def model_parts(job: JobSection, document: Document, reader: Reader = read_catalogue) -> Parts:
+    """The catalogue is read last, so that a slip in the job is reported without that wait."""
     population = _distributions(job.population, "population")
     priors = {name: _prior(prior, name) for name, prior in job.priors.items()}
     likelihood = _likelihood(job.sources)
     selection = Selection(**dict(job.selection)) if job.selection else None
-    return _sources(job.sources, document, reader), likelihood, population, priors, job.truth, selection
+    return Parts(_sources(job.sources, document, reader), likelihood, population, priors, job.truth or {}, selection)
 
 
 def _prior(prior: Any, name: str) -> Any:
@@ -129,7 +138,7 @@ def _sources(sources: SourcesSection, document: Document, reader: Reader) -> Cat
 
     if not (simulate := sources.simulate):
         return read("file")
-    tables = {key: read("simulate", key) for key in ("like", "file") if getattr(simulate, key)}
+    tables: dict[str, Any] = {key: read("simulate", key) for key in ("like", "file") if getattr(simulate, key)}
     return Simulation(**dict(simulate) | tables)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,6 +50,12 @@ class Document:
     def inputs(self) -> list[Path]:
         """The job file and the files that it names."""
         return [self.path(*key) for key in self.file_keys()] + ([self.file] if self.file else [])
+
+    def with_absolute_paths(self, data: dict[str, Any]) -> dict[str, Any]:
+        """Change `data`, which is a copy of this job's, so that it names the same files from any folder."""
+        for *sections, key in self.file_keys():
+            reduce(getitem, sections, data)[key] = str(self.path(*sections, key).resolve())
+        return data
 
     def _at(self, key: Key) -> Any:
         value: Any = self.data

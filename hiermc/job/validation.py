@@ -1,13 +1,15 @@
 """Checks a job against the schema, and puts pydantic's complaint in the user's terms."""
 
 import re
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from hiermc.errors import InputError, suggest
-from hiermc.job.schema import FORM, JobSection
+from hiermc.job.schema import FORM, JobSection, Section
+
+S = TypeVar("S", bound=Section)
 
 EXPECTED = {
     "bool_type": "true or false",
@@ -22,8 +24,12 @@ EXPECTED = {
 
 
 def validate(data: dict[str, Any]) -> JobSection:
+    return validate_section(JobSection, data)
+
+
+def validate_section(kind: type[S], data: Any) -> S:
     try:
-        return JobSection.model_validate(data)
+        return kind.model_validate(data)
     except ValidationError as errors:
         raise _translated(errors.errors()[0]) from None
 

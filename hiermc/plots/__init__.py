@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+from matplotlib.figure import Figure
+
 from hiermc.chain.record import Record
 from hiermc.files import replacing
 from hiermc.plots.hypers import corner, trace
 from hiermc.plots.sources import population, shrinkage
 
-__all__ = ["corner", "population", "save_all", "shrinkage", "trace"]
+__all__ = ["corner", "population", "save", "save_all", "shrinkage", "trace"]
 
 DOTS_PER_INCH = 200
 MOST_PIXELS = 4000
@@ -17,9 +19,10 @@ MOST_PIXELS = 4000
 def save_all(record: Record, folder: str | Path) -> list[Path]:
     """Write corner.png, trace.png, population.png and, if the sources have measured values, shrinkage.png."""
     plots = [corner, trace] + [population] * bool(record.sources.mean) + [shrinkage] * bool(record.measurements)
-    paths = [Path(folder, f"{plot.__name__}.png") for plot in plots]
-    for plot, path in zip(plots, paths, strict=True):
-        figure = plot(record)
-        with replacing(path) as temporary:
-            figure.savefig(temporary, format="png", dpi=min(DOTS_PER_INCH, MOST_PIXELS / max(figure.get_size_inches())))
-    return paths
+    return [save(plot(record), Path(folder, f"{plot.__name__}.png")) for plot in plots]
+
+
+def save(figure: Figure, path: Path) -> Path:
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format="png", dpi=min(DOTS_PER_INCH, MOST_PIXELS / max(figure.get_size_inches())))
+    return path

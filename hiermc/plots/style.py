@@ -18,18 +18,19 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """For text that holds a user's names, in which $ and _ are only characters."""
 
 
-def new_figure(record: Record, width: float, height: float, laid_out: bool = True) -> Figure:
+def new_figure(record: Record | None, width: float, height: float, laid_out: bool = True) -> Figure:
     """An empty figure of this size in inches, stamped if the run has not converged."""
-    record.require_draws()
+    if record:
+        record.require_draws()
     figure = Figure((width, height), layout="constrained" if laid_out else None)
-    if not record.summary["converged"]:
+    if record and not record.summary["converged"]:
         size, angle = 5.5 * math.hypot(width, height), math.degrees(math.atan2(height, width))
         look: dict[str, Any] = {"ha": "center", "va": "center", "color": "red", "alpha": 0.3, "weight": "bold"}
         figure.text(0.5, 0.5, "NOT CONVERGED", size=size, rotation=angle, **look)
     return figure
 
 
-def panels(record: Record, count: int, width: float, height: float, columns: int) -> tuple[Figure, list[Axes]]:
+def panels(record: Record | None, count: int, width: float, height: float, columns: int) -> tuple[Figure, list[Axes]]:
     """A figure of `count` panels of this size, in rows of about equal length and of at most `columns`."""
     rows = math.ceil(count / columns)
     columns = math.ceil(count / rows)

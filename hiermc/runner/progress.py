@@ -13,14 +13,13 @@ LOG_EVERY = 30
 """Seconds between lines when standard error is a file, which cannot show a bar."""
 
 
-class Display:
-    def __init__(self, target_ess: int, shown: bool) -> None:
-        self.target_ess, self.shown = target_ess, shown
+class Bar:
+    def __init__(self, text: str, shown: bool) -> None:
+        self.shown = shown
         console = Console(stderr=True)
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
         self.bar = Progress(*columns, console=console, transient=True, disable=not (shown and console.is_terminal))
-        self.task = self.bar.add_task("Looking for modes", total=None)
-        self.measured: tuple[Mixing | None, int] = (None, 0)
+        self.task = self.bar.add_task(text, total=None)
         self.logged = time.perf_counter() - LOG_EVERY + 2
 
     def __enter__(self) -> Self:
@@ -30,6 +29,21 @@ class Display:
     def __exit__(self, *_: object) -> None:
         if not self.bar.disable:
             self.bar.stop()
+
+    def update(self, text: str, completed: float, total: float) -> None:
+        self.bar.update(self.task, description=text, completed=completed, total=total)
+        if self.shown and self.bar.disable and time.perf_counter() > self.logged + LOG_EVERY:
+            self.bar.console.print(text, markup=False, highlight=False)
+            self.logged = time.perf_counter()
+
+
+class Display(Bar):
+    """The progress of one run."""
+
+    def __init__(self, target_ess: int, shown: bool) -> None:
+        super().__init__("Looking for modes", shown)
+        self.target_ess = target_ess
+        self.measured: tuple[Mixing | None, int] = (None, 0)
 
     def show(self, course: Course, mixing: Mixing | None, step_seconds: float) -> None:
         """`mixing` is from the last review, and is carried forward in proportion to the steps since."""
@@ -43,7 +57,4 @@ class Display:
         else:
             total = course.review_at
             text = "Sampling: measuring the ESS" if course.warm else f"Warm-up, window {course.windows + 1}"
-        self.bar.update(self.task, description=text, completed=steps, total=total)
-        if self.shown and self.bar.disable and time.perf_counter() > self.logged + LOG_EVERY:
-            self.bar.console.print(text, markup=False, highlight=False)
-            self.logged = time.perf_counter()
+        self.update(text, steps, total)

@@ -33,7 +33,7 @@ def make_record(
     sources = _source_posteriors(model, course)
     seen = model.observations.measurements({name: np.median(values) for name, values in hypers.items()})
     measurements = {name: Measurement(*parts) for name, parts in seen.items()}
-    curves = tabulate(model.population, hypers, model.columns, job.settings.seed)
+    curves = tabulate(model.population, hypers, model.columns, job.settings.seed) if job.curves else {}
     selection, remarks, doubts = _selection(model.focused(course.tuning.focus), trace[..., :-1])
     summary = (
         summarise(
@@ -77,9 +77,7 @@ def _selection(model: Model, scores: Array) -> tuple[dict[str, Any], list[str], 
     few = draws[np.linspace(0, len(draws) - 1, 32).astype(int)]
     fraction = float(np.median(np.exp(model.fraction.log_total(model.hypers(few)[0]) / len(model))))
     error, trials = min(model.fraction.error(few), 1e9), model.focus.size
-    effect = (
-        f"Its Monte Carlo error, from {trials:,} trial sources, moves the posterior by {error:.2f} sd in all."
-    )
+    effect = f"Its Monte Carlo error, from {trials:,} trial sources, moves the posterior by {error:.2f} sd in all."
     figures = {"selection": {"detected_fraction": fraction, "error": error, "trials": trials}}
     if error > MAX_SELECTION_ERROR:
         cure = "Narrow the priors to populations of which a fair share is detected."

@@ -12,9 +12,9 @@ _MODULES = {
     "studies.result": "load Study",
     "chain": "Result",
     "errors": "InputError",
-    "model": "Model Selection Simulation",
+    "model": "Injections Model Selection Simulation",
     "readers": "read_catalogue",
-    "likelihoods": "Gaussian Measured",
+    "likelihoods": "Gaussian Measured Samples",
     "likelihoods.lisa": "Lisa",
     "populations": "Uniform LogUniform Normal HalfNormal LogNormal StudentT HalfCauchy Exponential Gamma Beta "
     "PowerLaw MultivariateNormal Mixture Dirichlet Galaxy ChirpMass",

@@ -24,6 +24,8 @@ class Catalogue:
     def __init__(self, columns: Any, origin: str = "the catalogue", lines: Sequence[int] = ()) -> None:
         self.origin, self.lines = origin, lines
         self.simulated = False  # whether its <name>_true columns may be used, as a Fisher forecast does
+        self.notes: list[str] = []  # what a user should know of how it was read
+        self.labels: Sequence[str] = ()  # the names of the sources, if they have any
         self.columns: dict[str, Any] = {}
         self.headings: dict[str, str] = {}  # what the file calls each column, which renaming leaves alone
         self.refusals: dict[str, str] = {}  # by heading: why a column cannot be used, should it be asked for
@@ -98,6 +100,8 @@ class Catalogue:
 
     def place(self, row: int) -> str:
         """Where a user finds the source of this index."""
+        if self.labels:
+            return f"{self.origin}, source '{self.labels[row]}'"
         row = self.rows[row]
         return f"{self.origin}, row {row + 1}" + (f" (line {self.lines[row]})" if len(self.lines) else "")
 

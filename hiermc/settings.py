@@ -19,6 +19,8 @@ class Settings:
     method: Literal["pooled", "flat"] = "pooled"
     max_seconds: float = 3600
     checkpoint_seconds: float = 60
+    max_variance: float = 1
+    """Hyper-parameters at which samples and injections leave ln L with more Monte Carlo variance are kept out."""
 
     def __post_init__(self) -> None:
         for key in ("ess", "seed", "ensembles"):
@@ -31,6 +33,7 @@ class Settings:
             "ensembles": (2 <= self.ensembles <= MAX_ENSEMBLES, f"must be 2 to {MAX_ENSEMBLES}; R-hat compares them"),
             "method": (self.method in ("pooled", "flat"), "must be pooled or flat"),
             "max_seconds": (self.max_seconds > 0, "must be positive"),
+            "max_variance": (self.max_variance > 0, "must be positive"),
             "checkpoint_seconds": (self.checkpoint_seconds > 0, "must be positive"),
         }
         for key, (holds, rule) in rules.items():

@@ -2,5 +2,6 @@
 
 from hiermc.likelihoods.base import Likelihood, Observations
 from hiermc.likelihoods.gaussian import Gaussian, Measured
+from hiermc.likelihoods.samples import Samples
 
-__all__ = ["Gaussian", "Likelihood", "Measured", "Observations"]
+__all__ = ["Samples", "Gaussian", "Likelihood", "Measured", "Observations"]

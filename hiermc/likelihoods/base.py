@@ -85,6 +85,8 @@ class Observations(ABC):
     """The parameters that each have a residual to themselves, in the residuals' order. It is all of them or none."""
     cost: float = 4
     """The work of making a point and weighing it, in evaluations of a typical population."""
+    matchable: bool = True
+    """Whether the posterior is smooth in the residuals, so that a proposal can be matched to it."""
     notes: Sequence[str] = ()
     """What a user should know of how the data were read."""
 
@@ -135,6 +137,10 @@ class Detection(ABC):
     @abstractmethod
     def chances(self, points: Values, rng: np.random.Generator) -> Chances: ...
 
+    def content(self) -> list[Array]:
+        """The numbers that the rule rests on, beyond its few settings."""
+        return []
+
     def informed(self, observations: Observations) -> Observations:
         """The observations, given that they were detected. Data that decide their own detection are unchanged."""
         return observations
@@ -169,6 +175,14 @@ class Likelihood(ABC):
 
         A source's random numbers must not depend on how many sources follow it.
         """
+
+    def over(self, parameters: tuple[str, ...]) -> Self:
+        """The likelihood for a population of these parameters. Most know their own, and ignore them."""
+        return self
+
+    def sources(self, catalogue: Catalogue) -> Catalogue:
+        """A row for each source."""
+        return catalogue
 
     def snr_detection(self, least: float) -> Detection:
         raise InputError("goes with likelihood: lisa. For a threshold on a measured value, use selection.measured.")

@@ -1,142 +1,101 @@
 """The detected fraction as a function of the hyper-parameters, from one fixed set of reweighted trial sources."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
-from hiermc.arrays import Array, Values, log_sum_exp, stream
-from hiermc.likelihoods.base import Chances, Detection
-from hiermc.model.priors import Priors
-from hiermc.populations import Distribution, Prepared
+from hiermc.arrays import Array, Values
+from hiermc.model.reweighting import Reweighted, in_enough_precision
+from hiermc.model.trials import REPLICATES, Trials
+from hiermc.populations import Distribution
 
-RUN = 1 << 14
-REPLICATES = 12
-"""Trials are stratified, so their error is read from the scatter of this many independent sets."""
-FOCUSED_PER_BROAD = 4
-"""Some trials come from populations all over the priors, so that no region is blind."""
 LEAST_EFFECTIVE = 10
 """Hyper-parameters at which fewer trial sources than this decide the fraction are ruled out."""
 
 
 @dataclass(frozen=True)
-class Focus:
-    """Where the fraction must be precise, and how many trial sources it takes. These fix the trials."""
+class DetectedFraction:
+    """fraction(H) = Σ w P / Σ w, with w = population(x | H) / the trials' density and P the chance of detection.
 
-    scores: Array
-    size: int
-    seed: int
+    Found injections come without the missed ones, so for them the number `generated` stands for Σ w.
+    """
 
-    @property
-    def key(self) -> tuple[bytes, int, int]:
-        return self.scores.tobytes(), self.size, self.seed
-
-
-class _Stratified(np.random.Generator):
-    """Normal numbers that fill their quantiles evenly along the last axis: a Latin hypercube."""
-
-    def standard_normal(self, size: Any) -> Array:  # type: ignore[override]
-        uniform = self.random(size)
-        strata = self.permuted(np.broadcast_to(np.arange(uniform.shape[-1]), uniform.shape), axis=-1)
-        return ndtri((strata + uniform) / uniform.shape[-1])
-
-
-@dataclass(frozen=True)
-class _Trials:
-    """Sources from an even mixture of populations, with -ln of that mixture's density."""
-
-    values: dict[str, Array]
-    log_weight: Array
-    replicate: Array
-    chances: Chances | Array
-    """An array if no free hyper-parameter changes them."""
-
-
-@dataclass(frozen=True)
-class _Run:
-    """Trials made ready in one precision."""
-
-    density: Prepared
-    log_weight: Array
-    replicate: Array
-    chances: Chances | Array
+    trials: list[Trials]
+    runs: list[Reweighted]
+    counts: Array
+    generated: float | None
 
     @classmethod
-    def of(cls, population: Distribution, trials: _Trials, precision: type) -> "_Run":
-        density = population.prepare({name: x.astype(precision) if x.ndim else x for name, x in trials.values.items()})
-        log_weight = np.fmax(trials.log_weight + density.fixed, -np.inf).astype(precision)
-        chances = trials.chances if callable(trials.chances) else trials.chances.astype(precision)
-        return cls(density, log_weight, trials.replicate, chances)
+    def of(
+        cls, population: Distribution, trials: list[Trials], counts: Array, generated: float | None, hypers: Values
+    ) -> Self:
+        """`hypers` are a few typical values, at which to try single precision."""
+        constants = {name: value for name, value in hypers.items() if not value.ndim}
 
+        def build(precision: type) -> Self:
+            runs = [Reweighted.of(population, each.values, constants, each.log_weight, precision) for each in trials]
+            return cls(trials, runs, counts, generated)
 
-class DetectedFraction:
-    """fraction(H) = Σ w P / Σ w, with w = population(x | H) / the trials' density and P the chance of detection."""
+        return in_enough_precision(build, lambda fraction: fraction.log_total(hypers)[0])
 
-    def __init__(self, population: Distribution, priors: Priors, detection: Detection, focus: Focus) -> None:
-        self.priors, self.detection, self.focus = priors, detection, focus
-        rng = _Stratified(stream(focus.seed).bit_generator)
-        scores = np.concatenate([focus.scores, priors.draw_scores(len(focus.scores) // FOCUSED_PER_BROAD or 32, rng)])
-        runs = -(-focus.size // RUN)
-        trials = [self._trials(population, scores, focus.size // runs, rng) for _ in range(runs)]
-        # Single precision is twice as fast, and is used if it gives the same answer.
-        versions = [[_Run.of(population, each, precision) for each in trials] for precision in (np.float64, np.float32)]
-        hypers = priors.values(scores[:4, None, None])[0]
-        double, single = (self._log_total(runs, hypers) for runs in versions)
-        self.runs = versions[bool(np.all((single == double) | (np.abs(single - double) < 0.02)))]
+    def __len__(self) -> int:
+        return sum(len(run.log_weight) for run in self.runs)
 
-    def log_total(self, hypers: Values, share: float = 1) -> Array:
-        """Σ_i ln fraction_i for each walker. A share of the catalogue needs only that share of the trials."""
-        return share * self._log_total(self.runs[: int(np.ceil(share * len(self.runs)))], hypers)
+    def log_total(self, hypers: Values) -> tuple[Array, Array]:
+        """Σ_i ln fraction_i for each walker, and its variance if the trials are found injections.
 
-    def error(self, scores: Array) -> float:
+        Where it is unknown it is inf, since the posterior divides by the fraction.
+        """
+        found, total, squares = self._sums(hypers)
+        inverse_size = squares / found[:, 0] ** 2
+        known = (inverse_size < 1 / LEAST_EFFECTIVE) & (found > 0).all(1)
+        variance = self.counts.sum() ** 2 * (inverse_size - 1 / self.generated) if self.generated else 0 * squares
+        return np.where(known, (np.log(found / total) * self.counts).sum(1), np.inf), variance
+
+    def error(self, hypers: Values) -> float:
         """How far the trials' randomness moves the posterior that has these draws, in its sds, in all directions.
 
         It is the sd of the part of the error in ln posterior that differs between the draws.
         """
-        hypers, counts = self.priors.values(scores[:, None, None])[0], self.detection.counts
-        found, total, _ = self._sums(self.runs, hypers)
-        errors = np.zeros((len(scores), REPLICATES))
-        for run, weights, chances in self._terms(self.runs, hypers):
-            influence = weights * (((counts / found)[..., None] * chances).sum(1) - counts.sum() / total)
-            errors += [np.bincount(run.replicate, row, REPLICATES) for row in influence]
-        known = errors[np.isfinite(errors).all(1)]
+        errors = sum(
+            np.array([np.bincount(trials.replicate, row, REPLICATES) for row in influence])
+            for trials, influence in self._influences(hypers)
+        )
+        known = np.asarray(errors)[np.isfinite(errors).all(1)]
         return float(np.sqrt(known.var(0).sum() * REPLICATES / (REPLICATES - 1))) if len(known) > 1 else np.inf
 
-    def _trials(self, population: Distribution, scores: Array, size: int, rng: np.random.Generator) -> _Trials:
-        hypers, fixed = self.priors.values(scores[:, None])[0], self.priors.fixed
-        shape = (REPLICATES, len(scores), -(-size // (REPLICATES * len(scores))))
-        drawn = population.draw(hypers, shape, rng)
-        real = np.isfinite(list(drawn.values())).all(0)  # priors may allow values that make no distribution
-        points = {name: x[real] for name, x in drawn.items()}
-        density = population.prepare(fixed | points)
-        log_densities = np.broadcast_to(density.fixed + density.varying(hypers), (len(scores), real.sum()))
-        log_weight = np.nan_to_num(-log_sum_exp(log_densities, 0), posinf=-np.inf)
-        chances = self.detection.chances(points, rng)
-        constant = self.detection.needs <= fixed.keys()
-        return _Trials(fixed | points, log_weight, np.nonzero(real)[0], chances(fixed) if constant else chances)
+    def thinned(self, hypers: Values, size: int, rng: np.random.Generator) -> list[Trials]:
+        """About `size` of the trials, kept by their influence at these hyper-parameters and reweighted for it."""
+        sway = [np.sqrt(np.square(np.nan_to_num(each, posinf=0)).mean(0)) for _, each in self._influences(hypers)]
+        scale, kept = 0.85 * size / (sum(each.sum() for each in sway) + 1e-300), []
+        for trials, each in zip(self.trials, sway, strict=True):
+            chance = np.minimum(scale * each + 0.15 * size / len(self), 1)
+            chosen = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + (start := rng.random())), prepend=start // 1))
+            kept.append(replace(trials, log_weight=trials.log_weight - np.log(chance)).take(chosen))
+        return Trials.join(kept).runs()
 
-    def _terms(self, runs: list[_Run], hypers: Values) -> Iterator[tuple[_Run, Array, Array]]:
-        """Each run with its weights, (walker, trial), and its chances, (walker or 1, group, trial)."""
-        walkers = max(len(value) for value in hypers.values() if value.ndim)
-        for run in runs:
-            weights = np.exp(run.log_weight + run.density.varying(hypers))
-            weights = np.broadcast_to(weights, (walkers, 1, len(run.log_weight)))[:, 0]
-            chances = run.chances(hypers) if callable(run.chances) else run.chances
-            yield run, weights, chances.reshape(-1, *chances.shape[-2:])
+    def _terms(self, hypers: Values) -> Iterator[tuple[Trials, Array, Array]]:
+        """Each run's trials, weights, (walker, trial), and chances, (walker or 1, group, trial)."""
+        for trials, run in zip(self.trials, self.runs, strict=True):
+            weights = np.exp(run.log_terms(hypers))
+            chances = trials.chances(hypers) if callable(trials.chances) else trials.chances
+            yield trials, weights, chances.astype(weights.dtype, copy=False).reshape(-1, *chances.shape[-2:])
 
-    def _sums(self, runs: list[_Run], hypers: Values) -> tuple[Array, Array, Array]:
+    def _sums(self, hypers: Values) -> tuple[Array, Array, Array]:
         """Σ w P for each group, Σ w, and Σ (w P)² for the first group."""
         found = total = squares = np.zeros(())
-        for _, weights, chances in self._terms(runs, hypers):
-            detected = weights[:, None] * chances
-            found, total = found + detected.sum(2).astype(float), total + weights.sum(1, keepdims=True).astype(float)
+        for _, weights, chances in self._terms(hypers):
+            detected = weights[:, None] if self.generated else weights[:, None] * chances
+            found = found + detected.sum(2).astype(float)
+            total = np.asarray(self.generated or total + weights.sum(1, keepdims=True).astype(float))
             squares = squares + np.einsum("wn,wn->w", detected[:, 0], detected[:, 0]).astype(float)
         return found, total, squares
 
-    def _log_total(self, runs: list[_Run], hypers: Values) -> Array:
-        """Where it is unknown it is inf, since the posterior divides by the fraction."""
-        found, total, squares = self._sums(runs, hypers)
-        known = (found[:, 0] ** 2 > LEAST_EFFECTIVE * squares) & (found > 0).all(1)
-        return np.where(known, (np.log(found / total) * self.detection.counts).sum(1), np.inf)
+    def _influences(self, hypers: Values) -> Iterator[tuple[Trials, Array]]:
+        """What each trial adds to Σ_i ln fraction_i, to first order, (walker, trial)."""
+        found, total, _ = self._sums(hypers)
+        diluting = 0 if self.generated else self.counts.sum() / total
+        for trials, weights, chances in self._terms(hypers):
+            yield trials, weights * (((self.counts / found)[..., None] * chances).sum(1) - diluting)

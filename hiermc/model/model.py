@@ -2,18 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from functools import partial
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 
-from hiermc.arrays import Array, log_sum_exp
+from hiermc.arrays import Array, log_sum_exp, stream
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, require_type, under
 from hiermc.likelihoods import Likelihood
 from hiermc.likelihoods.base import Detection, Index, Rows
+from hiermc.likelihoods.samples import SampleObservations
 from hiermc.model.checks import check_detected, check_names, check_units, covariates, true_hypers, truth_by_name
-from hiermc.model.fraction import DetectedFraction, Focus
+from hiermc.model.injections import MOST_BEYOND, FoundInjections
+from hiermc.model.monte_carlo import Audit, Focus, MonteCarlo
 from hiermc.model.priors import PriorLike, Priors
 from hiermc.model.selection import Selection
 from hiermc.model.simulation import Simulation
@@ -39,27 +42,41 @@ class Model:
         truth: Truth | None = None,
         selection: Selection | None = None,
     ) -> None:
-        self.likelihood = likelihood
-        self.population, self.priors, self.truth = _assemble(likelihood, population, priors, truth)
-        self.selection, self.detection = selection, _detection(selection, likelihood)
+        likelihood, self.population, self.priors, self.truth = _assemble(likelihood, population, priors, truth)
+        self.likelihood, self.selection, self.detection = likelihood, selection, _detection(selection, likelihood)
         if isinstance(sources, Simulation):
             sources = _simulate(sources, likelihood, self.population, self.priors, self.truth, self.detection)
         if isinstance(sources, str | PathLike):
             raise InputError(f"a Model takes a table, not a file. Use read_catalogue('{sources}').", ("sources",))
-        self.catalogue = sources if isinstance(sources, Catalogue) else Catalogue(sources)
-        self.columns = covariates(self.population, self.priors, self.catalogue)
-        true = {name: sources.numbers(f"{name}_true") for name in likelihood.parameters if self.catalogue.simulated}
+        table = sources if isinstance(sources, Catalogue) else Catalogue(sources)
         with under("sources"):
-            self.observations = likelihood.observe(self.catalogue, self.priors.ranges, true or None)
+            self.catalogue = likelihood.sources(table)
+        self.columns = covariates(self.population, self.priors, self.catalogue)
+        true = {name: table.numbers(f"{name}_true") for name in likelihood.parameters if table.simulated}
+        with under("sources"):
+            self.observations = likelihood.observe(table, self.priors.ranges, true or None)
         if self.detection:
             with under("selection"):
                 check_detected(self.detection, self.catalogue, self.columns)
-                likelihood.group(self.detection, self.catalogue, self.priors.ranges)
+                self._group_sources(self.detection)
             self.observations = self.detection.informed(self.observations)
-        self.focus = Focus(np.empty((0, self.priors.size)), FIRST_TRIALS, 0)
-        self._fraction: list[DetectedFraction] = []
         check_units(self.population, self.priors, self.observations, self.catalogue)
         self.branches = self.population.branches()
+        self.focus = Focus(np.empty((0, self.priors.size)), FIRST_TRIALS, 0)
+        self._make_sums = partial(
+            MonteCarlo, self.population, self.priors, self.observations, self.columns, self.detection
+        )
+        self._sums: list[MonteCarlo] = []
+
+    def _group_sources(self, detection: Detection) -> None:
+        if not isinstance(detection, FoundInjections):
+            self.likelihood.group(detection, self.catalogue, self.priors.ranges)
+            return
+        detection.counts = np.array([len(self)])
+        hypers = self.hypers(self.priors.draw_scores(32, stream(0)))[0]
+        for name, shares in detection.beyond(self.population, hypers).items():
+            if shares.min() > MOST_BEYOND:
+                raise InputError(f"at least {detection.describe_reach(name, shares.min())}")
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -71,31 +88,48 @@ class Model:
         part.columns = {name: column[index] for name, column in self.columns.items()}
         return part
 
+    @property
+    def has_sums(self) -> bool:
+        """Whether the posterior has Monte Carlo sums, over posterior samples or for a selection."""
+        return self.detection is not None or isinstance(self.observations, SampleObservations)
+
+    @property
+    def draws_trials(self) -> bool:
+        return self.detection is not None and not isinstance(self.detection, FoundInjections)
+
     def focused(self, focus: Focus | None) -> Self:
-        """The same posterior, with its detected fraction made precise around other hyper-parameters."""
+        """The same posterior, with its Monte Carlo sums made ready for other hyper-parameters."""
+        if focus is None:
+            return self
         model = copy(self)
-        model.focus = focus or self.focus
+        model.focus = focus
+        model.observations = model.sums.observations
         return model
 
     @property
-    def fraction(self) -> DetectedFraction:
-        """All copies of a model share the last one that was made."""
-        assert self.detection
-        if not self._fraction or self._fraction[0].focus.key != self.focus.key:
-            self._fraction[:] = [DetectedFraction(self.population, self.priors, self.detection, self.focus)]
-        return self._fraction[0]
-
-    @property
-    def shared_cost(self) -> int:
-        """The points that `log_shared` weighs for each walker."""
-        return self.focus.size if self.detection else 0
+    def sums(self) -> MonteCarlo:
+        """All copies of a model share the last that were made."""
+        if not self._sums or self._sums[0].focus.key != self.focus.key:
+            self._sums.clear()
+            self._sums.append(self._make_sums(self.focus))
+        return self._sums[0]
 
     def log_shared(self, scores: Array) -> tuple[dict[str, Array], Array]:
-        """The hyper-parameters, and what no one source adds to ln posterior: ln prior - N ln detected fraction."""
+        """The hyper-parameters, and what no one source adds to ln posterior: ln prior - N ln detected fraction.
+
+        The fraction is the screen's, which `audit` corrects.
+        """
         hypers, log_prior = self.hypers(scores)
         if self.detection is None:
             return hypers, log_prior
-        return hypers, log_prior - self.fraction.log_total(hypers, len(self) / len(self.catalogue))
+        return hypers, log_prior - self.sums.log_screened(scores, hypers) * (len(self) / len(self.catalogue))
+
+    def audit(self, scores: Array) -> Audit:
+        return self.sums.audit(scores, self.hypers(scores)[0])
+
+    def selection_error(self, scores: Array) -> float:
+        assert self.sums.fraction
+        return self.sums.fraction.error(self.hypers(scores)[0])
 
     def hypers(self, scores: Array) -> tuple[dict[str, Array], Array]:
         """The hyper-parameters of each walker, shaped to broadcast over points and sources, and ln prior."""
@@ -120,6 +154,8 @@ class Model:
     def log_posterior(self, scores: Array, residuals: Array) -> Array:
         """The joint density of scores, (walker, score), and residuals, (walker, residual, source)."""
         hypers, log_prior = self.log_shared(scores)
+        if self.detection:
+            log_prior = log_prior + self.audit(scores).correction
         values, log_weight = self.locate(as_rows(residuals), hypers)
         return np.fmax(log_prior + (log_weight + self.population.log_density(values)).sum((1, 2)), -np.inf)
 
@@ -138,9 +174,8 @@ def simulate_catalogue(
     selection: Selection | None = None,
 ) -> Catalogue:
     """The catalogue that a Model of these parts would fit, with a `<name>_true` column for each parameter."""
-    return _simulate(
-        simulation, likelihood, *_assemble(likelihood, population, priors, truth), _detection(selection, likelihood)
-    )
+    parts = _assemble(likelihood, population, priors, truth)
+    return _simulate(simulation, *parts, _detection(selection, parts[0]))
 
 
 def _detection(selection: Selection | None, likelihood: Likelihood) -> Detection | None:
@@ -153,16 +188,16 @@ def _assemble(
     population: Sequence[Distribution] | Distribution,
     priors: Mapping[str, PriorLike],
     truth: Truth | None,
-) -> tuple[Product, Priors, dict[str, float]]:
+) -> tuple[Likelihood, Product, Priors, dict[str, float]]:
     require_type(likelihood, Likelihood, "a likelihood, such as Gaussian({'x': Measured()})", "likelihood")
     require_type(population, Distribution | list | tuple, "a distribution or a list of them", "population")
     require_type(priors, Mapping, "a dict with an entry for each hyper-parameter", "priors")
     require_type(truth, Mapping | None, "a dict of hyper-parameters' values", "truth")
     with under("population"):
         product = Product([population] if isinstance(population, Distribution) else list(population))
-    checked = Priors(priors)
+    checked, likelihood = Priors(priors), likelihood.over(product.of)
     check_names(likelihood, product, checked)
-    return product, checked, truth_by_name(truth or {}, checked)
+    return likelihood, product, checked, truth_by_name(truth or {}, checked)
 
 
 def _simulate(
@@ -173,6 +208,8 @@ def _simulate(
     truth: dict[str, float],
     detection: Detection | None,
 ) -> Catalogue:
+    if isinstance(detection, FoundInjections):
+        raise InputError("give no rule by which to detect a simulated source.", ("selection", "injections"))
     columns = covariates(population, priors, simulation.template)
     hypers = true_hypers(truth, priors, likelihood, Product([]) if simulation.file else population)
     return simulation.run(likelihood, population, hypers, columns, detection)

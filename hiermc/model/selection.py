@@ -1,26 +1,32 @@
 """Which sources make it into a catalogue. It is always the noisy data that decide, never the true values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 
 import numpy as np
 
 from hiermc.errors import InputError, require_type, under
 from hiermc.likelihoods.base import Detection, Likelihood
+from hiermc.model.injections import FoundInjections, Injections
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Either `min_snr`, for LISA, or `measured`: {name: [low, high]} on measured values, with None for no bound."""
+    """One of `min_snr`, for LISA; `measured`, {name: [low, high]} with None for no bound; and `injections`."""
 
     min_snr: float | None = None
     measured: Mapping[str, Sequence[float | None]] | None = None
+    injections: Injections | None = field(default=None, repr=False)
 
     def detection(self, likelihood: Likelihood) -> Detection:
         with under("selection"):
-            if (self.min_snr is None) == (not self.measured):
-                raise InputError("needs one of min_snr and measured, and only one.")
+            if (self.min_snr is not None) + bool(self.measured) + bool(self.injections) != 1:
+                raise InputError("needs one of min_snr, measured and injections, and only one.")
+            if self.injections:
+                with under("bounds"):
+                    bounds = {name: _bounds(name, pair) for name, pair in self.injections.bounds.items()}
+                return FoundInjections(self.injections, likelihood.parameters, bounds)
             if self.min_snr is not None:
                 require_type(self.min_snr, Real, "a number", "min_snr")
                 if not 0 < self.min_snr < np.inf:

@@ -76,7 +76,11 @@ class Checkpoints:
 def fingerprint(job: Job) -> dict[str, str]:
     """What a resumed run must share with its chain. The stopping rules and the truth may change."""
     model, data = job.model, hashlib.sha256()
-    for array in (*model.observations.content(), *model.columns.values()):
+    for array in (
+        *model.observations.content(),
+        *model.columns.values(),
+        *(model.detection.content() if model.detection else ()),
+    ):
         data.update(np.ascontiguousarray(array, float).tobytes())
     priors = {name: _describe(prior) for name, prior in model.priors.written.items()}
     return {
@@ -85,7 +89,9 @@ def fingerprint(job: Job) -> dict[str, str]:
         "the selection": repr(model.selection),
         "the population": _describe(model.population),
         "the priors": repr((priors, sorted((name, float(value)) for name, value in model.priors.fixed.items()))),
-        **{f"sampler.{key}": str(getattr(job.settings, key)) for key in ("seed", "ensembles", "method")},
+        **{
+            f"sampler.{key}": str(getattr(job.settings, key)) for key in ("seed", "ensembles", "method", "max_variance")
+        },
     }
 
 

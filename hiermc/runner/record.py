@@ -11,10 +11,8 @@ from hiermc.chain.curves import tabulate
 from hiermc.diagnostics import Mixing, summarise
 from hiermc.job import Job
 from hiermc.model import Model
+from hiermc.runner.monte_carlo import findings
 from hiermc.sampler.schedule import Course
-
-MAX_SELECTION_ERROR = 0.7
-"""In posterior sds, over all hyper-parameters together. Beyond it a run has not converged."""
 
 
 @numerical
@@ -27,14 +25,14 @@ def make_record(
     unfinished: str,
     mixing: Mixing | None,
 ) -> Record:
-    model, priors, trace = job.model, job.model.priors, course.trace
-    draws = priors.table(trace[..., :-1])
+    model, priors = job.model, job.model.priors
+    draws = priors.table(course.scores)
     hypers = priors.fixed | dict(zip(priors.names, draws.reshape(-1, draws.shape[3]).T, strict=True))
     sources = _source_posteriors(model, course)
     seen = model.observations.measurements({name: np.median(values) for name, values in hypers.items()})
     measurements = {name: Measurement(*parts) for name, parts in seen.items()}
     curves = tabulate(model.population, hypers, model.columns, job.settings.seed) if job.curves else {}
-    selection, remarks, doubts = _selection(model.focused(course.tuning.focus), trace[..., :-1])
+    found = findings(model, course, job.settings.max_variance)
     summary = (
         summarise(
             priors.names,
@@ -44,15 +42,15 @@ def make_record(
             sources=len(model),
             truth=model.truth,
             bounds=priors.ranges,
-            problems=_problems(model, course, unfinished) + doubts,
-            notes=[*model.observations.notes, *remarks],
+            problems=_problems(model, course, unfinished) + found.problems,
+            notes=[*model.observations.notes, *found.notes],
             mixing=mixing,
         )
-        | selection
+        | found.figures
     )
-    moves = np.diff(trace[..., 0], axis=2).astype(bool).sum(2)
+    moves = np.diff(course.scores[..., 0], axis=2).astype(bool).sum(2)
     return Record(
-        priors.names, draws, trace[..., -1], moves, summary, job.text, job.settings.seed, fingerprint,
+        priors.names, draws, course.log_prob, moves, summary, job.text, job.settings.seed, fingerprint,
         sources, measurements, curves, state,
     )  # fmt: skip
 
@@ -67,22 +65,6 @@ def _problems(model: Model, course: Course, unfinished: str) -> list[str]:
             "If a longer run does not free them, check whether they are outliers that the population cannot explain."
         )
     return problems
-
-
-def _selection(model: Model, scores: Array) -> tuple[dict[str, Any], list[str], list[str]]:
-    """The summary's `selection`, notes and problems."""
-    if model.detection is None:
-        return {}, [], []
-    draws = scores.reshape(-1, scores.shape[-1])
-    few = draws[np.linspace(0, len(draws) - 1, 32).astype(int)]
-    fraction = float(np.median(np.exp(model.fraction.log_total(model.hypers(few)[0]) / len(model))))
-    error, trials = min(model.fraction.error(few), 1e9), model.focus.size
-    effect = f"Its Monte Carlo error, from {trials:,} trial sources, moves the posterior by {error:.2f} sd in all."
-    figures = {"selection": {"detected_fraction": fraction, "error": error, "trials": trials}}
-    if error > MAX_SELECTION_ERROR:
-        cure = "Narrow the priors to populations of which a fair share is detected."
-        return figures, [], [f"The detected fraction ({fraction:.3g}) is not known well enough. {effect} {cure}"]
-    return figures, [f"The detected fraction is {fraction:.3g}. {effect}"], []
 
 
 def _source_posteriors(model: Model, course: Course) -> SourcePosteriors:

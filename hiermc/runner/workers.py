@@ -67,7 +67,7 @@ def _advance(
     model: Model, settings: Settings, tuning: Tuning, ensembles: list[Ensemble], stretch: Stretch
 ) -> list[tuple[Ensemble, Array]]:
     move = build_move(model, settings, tuning, len(ensembles[0].scores))
-    return [advance(model, move, ensemble, stretch) for ensemble in ensembles]
+    return [advance(move, ensemble, stretch) for ensemble in ensembles]
 
 
 def _receive(model: Model, settings: Settings) -> None:

@@ -7,11 +7,12 @@ from scipy.special import ndtr
 
 from hiermc.arrays import Array, stream
 from hiermc.model import Model
+from hiermc.model.reweighting import ROUNDING
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.search import pooled_terms
 
 PAIRS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32])
-UPDATES = np.array([1, 2, 3, 4, 6, 8, 12, 16])
+UPDATES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])
 GOOD_RATE = 0.8
 HARD_SHARES, HARD_FACTOR = np.array([0, 0.02, 0.06, 0.15]), 4
 LEAST_ODDS = 0.07
@@ -23,8 +24,6 @@ CALL_COST, BLOCK_COST = 60_000, 25_000
 """Python's overhead for one update, and for a second size of pool in it, in weighed points."""
 BUILD_CALLS = 4
 """Python's overhead for making a pool and choosing from it, in updates."""
-ROUNDING = 0.02
-"""The error in a difference of ln posterior that single precision may cause. Under it, means move by under 0.01 sd."""
 
 
 def pool_noise(model: Model, plan: Plan, scores: Array, rng: np.random.Generator) -> Array:
@@ -65,7 +64,8 @@ def choose_effort(model: Model, walkers: int, noise: Array, odds: Array, ideal_r
         added = (noise / pairs * (1 + 1 / ((pairs - 1) * odds))).sum() / (2 * model.priors.size**0.5)
         correlation = stay + (1 - stay) * added / (1 + added)
         calls = (CALL_COST + BLOCK_COST * hard.any()) * (UPDATES + 1 + BUILD_CALLS)
-        calls += walkers * model.shared_cost * (UPDATES + 1)
+        if model.has_sums:
+            calls += walkers * (len(model.sums.screen or ()) * (UPDATES + 3) + model.sums.audit_size)
         work = calls + walkers * points * pairs.sum() * (UPDATES + 1 + model.observations.cost)
         cost = work * (1 + correlation) / (1 - correlation + 1e-12)
         if cost.min() < best[0]:

@@ -17,6 +17,8 @@ TALLY_VALUES = 4000
 
 
 class Walk(Protocol):
+    model: Model
+
     def walk(self, state: emcee.State, counts: Counts, key: tuple[int, ...], first: int) -> Iterator[emcee.State]: ...
 
 
@@ -43,8 +45,8 @@ class Stretch:
 
 
 @numerical
-def advance(model: Model, move: Walk, ensemble: Ensemble, stretch: Stretch) -> tuple[Ensemble, Array]:
-    """The ensemble after the stretch, and its trace: (walker, step, score), with ln posterior as a last score."""
+def advance(move: Walk, ensemble: Ensemble, stretch: Stretch) -> tuple[Ensemble, Array]:
+    """The ensemble after the stretch, and its trace: (walker, step, column), of scores, ln posterior and any audit."""
     keep_freed_memory()
     state = emcee.State(ensemble.scores, np.zeros(len(ensemble.scores)), ensemble.residuals)
     states = move.walk(state, ensemble.counts, ensemble.key, ensemble.sweeps)
@@ -53,9 +55,10 @@ def advance(model: Model, move: Walk, ensemble: Ensemble, stretch: Stretch) -> t
     for step in range(stretch.first, stretch.first + stretch.steps):
         for _ in range(stretch.thin):
             state = next(states)
-        trace.append(np.column_stack([state.coords, state.log_prob]))
+        audit = () if ensemble.counts.audit is None else ensemble.counts.audit
+        trace.append(np.column_stack([state.coords, state.log_prob, *audit]))
         if step % tally_every == 0:
-            ensemble.tally.add(model, state.coords, state.blobs)
+            ensemble.tally.add(move.model, state.coords, state.blobs)
     ensemble.scores, ensemble.residuals = state.coords, state.blobs
     ensemble.sweeps += stretch.steps * stretch.thin
     return ensemble, np.stack(trace, 1)

@@ -16,6 +16,8 @@ MAX_PARAMETERS = 250
 
 def flat_walkers(model: Model) -> int:
     """The walkers that emcee needs to span the joint vector."""
+    if model.has_sums and not model.draws_trials:
+        raise InputError("flat does not take posterior samples or injections. Use pooled.", ("sampler", "method"))
     size = model.priors.size + model.observations.spread[0].size
     if size > MAX_PARAMETERS:
         cause = (

@@ -1,38 +1,34 @@
-"""Give a selection's trial sources the place and the number that the posterior needs."""
+"""Point a posterior's Monte Carlo sums at where the posterior is, and give a selection the trials that it needs."""
 
 import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.model import Model
-from hiermc.model.fraction import Focus
+from hiermc.model.monte_carlo import Focus
 
-DRAWS = 24
+LEAST_DRAWS = 24
 WIDENING = 1.3
 LEAST_TRIALS, MOST_TRIALS = 4000, 2_000_000
 ERROR = 0.1
-"""The aim for the Monte Carlo error, in posterior sds, for each hyper-parameter."""
+"""The aim for the Monte Carlo error of drawn trials, in posterior sds, for each hyper-parameter."""
 
 
-def aim(model: Model) -> float:
-    """The same for all hyper-parameters together."""
-    return min(ERROR * model.priors.size**0.5, 0.3)
+def refocus(model: Model, scores: Array, settled: bool, rng: np.random.Generator) -> Focus | None:
+    """A focus on the posterior that has these draws. It is the model's own if that is good enough.
 
-
-def refocus(model: Model, scores: Array, rng: np.random.Generator) -> Focus | None:
-    """A focus on the posterior that has these draws. It is the model's own if that is good enough or cannot improve."""
-    if model.detection is None:
+    Drawn trials are good enough if their error is small. Given samples and injections are once the chain has `settled`.
+    """
+    if not model.has_sums:
         return None
-    few = scores[rng.permutation(len(scores))[:DRAWS]]
-    if len(model.focus.scores) and model.fraction.error(few) < 1.4 * aim(model):
+    few, probes = (scores[rng.permutation(len(scores))[: max(LEAST_DRAWS, 4 * scores.shape[1])]] for _ in range(2))
+    seed, focused = int(rng.integers(1 << 62)), len(model.focus.scores) > 0
+    if not model.draws_trials:
+        return model.focus if settled else Focus(few, 0, seed)
+    aim = min(ERROR * model.priors.size**0.5, 0.3)
+    if focused and (model.focus.size == MOST_TRIALS or model.selection_error(probes) < 1.4 * aim):
         return model.focus
-    wide = few + (WIDENING - 1) * (few - scores.mean(0))
-    pilot = Focus(wide, 2 * LEAST_TRIALS, int(rng.integers(1 << 62)))
-    probes = scores[rng.permutation(len(scores))[:DRAWS]]
-    size = np.clip(
-        pilot.size * (model.focused(pilot).fraction.error(probes) / aim(model)) ** 2, LEAST_TRIALS, MOST_TRIALS
+    pilot = Focus(few + (WIDENING - 1) * (few - scores.mean(0)), 2 * LEAST_TRIALS, seed)
+    size = pilot.size * (model.focused(pilot).selection_error(probes) / aim) ** 2
+    return Focus(
+        pilot.scores, int(np.clip(size, max(LEAST_TRIALS, 1.5 * model.focus.size * focused), MOST_TRIALS)), seed
     )
-    if len(model.focus.scores):
-        if model.focus.size == MOST_TRIALS:
-            return model.focus
-        size = np.clip(size, 1.5 * model.focus.size, MOST_TRIALS)
-    return Focus(wide, int(size), pilot.seed)

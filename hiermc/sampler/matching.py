@@ -29,6 +29,8 @@ def measured_plan(model: Model) -> Plan:
 
 def match(model: Model, scores: Array, plan: Plan, rng: np.random.Generator) -> list[Plan]:
     """One or two plans for these draws, starting from `plan`."""
+    if not model.observations.matchable:
+        return [measured_plan(model)]
     hypers = model.hypers(scores)[0]
     members = _membership(model, scores[:2], plan, rng)
     lean, eager = [], []
@@ -43,6 +45,8 @@ def match(model: Model, scores: Array, plan: Plan, rng: np.random.Generator) -> 
 
 def cover(model: Model, plan: Plan, scores: Array, residuals: Array) -> Plan:
     """Widen the proposals that miss where walkers really are, as at the second mode of a source."""
+    if not model.observations.matchable:
+        return plan
     hypers, rows = model.hypers(scores)[0], as_rows(residuals)
     shares = model.branch_shares(model.locate(rows, hypers)[0])[:, :, 0] if len(plan) > 1 else np.ones((1, 1, 1))
     covering = []

@@ -10,8 +10,8 @@ import numpy as np
 
 from hiermc.arrays import Array, of_sources, stream
 from hiermc.model import Model
-from hiermc.model.fraction import Focus
 from hiermc.model.model import as_rows
+from hiermc.model.monte_carlo import Audit, Focus
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
@@ -32,7 +32,7 @@ class Tuning:
     updates: int
     single_precision: bool
     focus: Focus | None = None
-    """Of the detected fraction, if there is a selection. Unlike the rest it does touch the answer, by a known error."""
+    """Of the Monte Carlo sums, if any. It fixes a selection's trials, so it touches the answer, by a known error."""
 
 
 @dataclass
@@ -44,13 +44,17 @@ class Counts:
     tried: Array = field(default_factory=lambda: np.zeros(2))
     """Updates of the hyper-parameters, as (local steps, independent jumps); `accepted` likewise."""
     accepted: Array = field(default_factory=lambda: np.zeros(2))
+    audit: Array | None = None
+    """The walkers' last audit, (field, walker), which is too dear to repeat."""
+    cut: float = 0.0
+    """How often the limit on the variance held a walker back."""
 
 
 class PooledMove(emcee.moves.Move):
     """Walkers' coordinates are the scores of the hyper-parameters, and their blobs the residuals of the sources."""
 
-    def __init__(self, model: Model, tuning: Tuning, walkers: int) -> None:
-        self.model, self.tuning = model, tuning
+    def __init__(self, model: Model, tuning: Tuning, walkers: int, max_variance: float = np.inf) -> None:
+        self.model, self.tuning, self.max_variance = model, tuning, max_variance
         groups = {int(pairs): np.flatnonzero(tuning.pairs == pairs) for pairs in np.unique(tuning.pairs)}
         runs = [group[run] for pairs, group in groups.items() for run in slices(len(group), walkers * 2 * pairs)]
         self.blocks = [[Block.of(model, plan, run) for run in runs] for plan in tuning.plans]
@@ -68,7 +72,7 @@ class PooledMove(emcee.moves.Move):
         hypers, log_prior = self.model.log_shared(state.coords)
         pools = [self._pool(block, of_sources(state.blobs, block.index), hypers, rng) for block in blocks]
         weights, state.log_prob = self._weigh(pools, hypers, log_prior)
-        moved = self._update(state, pools, weights, rng)
+        moved = (self._audited_update if self.model.has_sums else self._update)(state, pools, weights, rng)
         hypers = self.model.hypers(state.coords)[0]
         for pool, weight in zip(pools, weights, strict=True):
             index = pool.block.index
@@ -90,6 +94,29 @@ class PooledMove(emcee.moves.Move):
     def _weigh(self, pools: list[Pool], hypers: dict[str, Array], log_prior: Array) -> tuple[list[Array], Array]:
         weights, log_sums = zip(*(pool.weights(hypers) for pool in pools), strict=True)
         return list(weights), sum((log_sum.sum(1, dtype=float) for log_sum in log_sums), log_prior)
+
+    def _audited_update(
+        self, state: emcee.State, pools: list[Pool], weights: list[Array], rng: np.random.Generator
+    ) -> Array:
+        """Delayed acceptance: the updates are reversible on the screened target, so together they are a proposal."""
+        if self.counts.audit is None:
+            self.counts.audit = np.array(self.model.audit(state.coords))
+        changing = [state.coords, state.log_prob, *weights]
+        before = [array.copy() for array in changing]
+        moved = self._update(state, pools, weights, rng)
+        old, new = Audit(*self.counts.audit), self.model.audit(state.coords)
+        old_excess, excess = (
+            np.fmin(np.maximum(audit.sample_variance + audit.injection_variance - self.max_variance, 0), np.inf)
+            for audit in (old, new)
+        )
+        fair = np.log(rng.random(len(moved))) < new.correction - old.correction
+        # A walker that starts beyond the limit takes any step towards it, and never returns.
+        kept = np.where(old_excess > 0, excess < old_excess, fair & (excess == 0))
+        self.counts.cut += float(((old_excess > 0) | (fair & (excess > 0))).sum())
+        for array, earlier in zip(changing, before, strict=True):
+            array[~kept] = earlier[~kept]
+        self.counts.audit = np.where(kept, new, old)
+        return moved & kept
 
     def _update(self, state: emcee.State, pools: list[Pool], weights: list[Array], rng: np.random.Generator) -> Array:
         """Metropolis-Hastings on the hyper-parameters with the base numbers fixed. `weights` follow the walkers."""

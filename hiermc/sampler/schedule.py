@@ -8,6 +8,7 @@ import numpy as np
 from hiermc.arrays import Array, keep_freed_memory, numerical, stream
 from hiermc.diagnostics import Mixing, bulk_ess, mixing
 from hiermc.model import Model
+from hiermc.model.monte_carlo import Audit
 from hiermc.sampler.ensemble import Ensemble, Stretch, Walk
 from hiermc.sampler.flat import FlatWalk, flat_walkers
 from hiermc.sampler.focus import refocus
@@ -24,6 +25,8 @@ LEAST_STEPS = 48
 """Shorter walks cannot show that they are slow."""
 LEAST_MOVES = 8
 """How often each source must have moved in each ensemble."""
+MOST_CUT = 0.02
+"""The share of the posterior that the limit on the variance may keep out of a converged run."""
 _SEARCH, _START, _TUNE, _WALK = range(4)
 
 
@@ -34,7 +37,7 @@ class Course:
     tuning: Tuning
     ensembles: list[Ensemble]
     traces: list[Array] = field(default_factory=list)
-    """The present window in pieces, each (ensemble, walker, step, score + ln posterior)."""
+    """The present window in pieces, each (ensemble, walker, step, column)."""
     review_at: int = FIRST_WINDOW
     thin: int = 1
     windows: int = 0
@@ -47,8 +50,8 @@ class Course:
         walkers = flat_walkers(model) if settings.method == "flat" else 8 if len(model) <= 400 else 4
         rng = stream(settings.seed, _SEARCH)
         tuning = first_tuning(model, *search(model, rng), walkers, rng)
-        if model.detection:
-            tuning = replace(tuning, focus=refocus(model, np.add(*tuning.jumps.modes.offsets(100, rng)), rng))
+        if model.has_sums:
+            tuning = replace(tuning, focus=refocus(model, np.add(*tuning.jumps.modes.offsets(200, rng)), False, rng))
             model = model.focused(tuning.focus)
         ensembles = [
             Ensemble(
@@ -70,6 +73,22 @@ class Course:
         self.traces = [np.concatenate(self.traces, 2)]
         return self.traces[0]
 
+    @property
+    def scores(self) -> Array:
+        return self.trace[..., : self.ensembles[0].scores.shape[1]]
+
+    @property
+    def log_prob(self) -> Array:
+        return self.trace[..., self.scores.shape[3]]
+
+    @property
+    def audits(self) -> Audit:
+        return Audit(*np.moveaxis(self.trace[..., self.scores.shape[3] + 1 :], -1, 0))
+
+    def cut_share(self) -> float:
+        """Roughly the share of the posterior that the limit on the variance keeps out."""
+        return sum(each.counts.cut for each in self.ensembles) / (self.log_prob.size * self.thin)
+
     def stretch(self, steps: int) -> Stretch:
         """Up to this many steps, stopping at the next review."""
         return Stretch(self.steps, min(steps, self.review_at - self.steps), self.thin)
@@ -80,12 +99,15 @@ class Course:
 
     @numerical
     def review(self, model: Model, settings: Settings) -> Mixing | None:
-        """Decide what follows a finished window. If `review_at` is still reached, the run has converged."""
+        """Decide what follows a finished window. If `review_at` is still reached, the run is over."""
         if not self.warm:
             self._end_warm_up_window(model, settings)
             return None
-        state = mixing(model.priors.table(self.trace[..., :-1]))
+        state = mixing(model.priors.table(self.scores))
         if state.reached(settings.ess).all() and not len(self.stuck()):
+            return state
+        # More steps cannot cure a cut, so the run ends once it shows roughly what is left of the posterior.
+        if self.cut_share() > 2 * MOST_CUT and (state.bulk.min() > settings.ess / 5 or self.steps > LONGEST_WINDOW / 2):
             return state
         # A chain this slow has met what its warm-up did not, so it becomes warm-up itself.
         slow = np.minimum(state.bulk, state.tail).min() < self.trace[..., 0].size / 8 or len(self.stuck())
@@ -99,7 +121,7 @@ class Course:
         return state
 
     def _end_warm_up_window(self, model: Model, settings: Settings) -> None:
-        scores, steps = self.trace[..., :-1], self.steps
+        scores, steps = self.scores, self.steps
         if self.windows == 0:
             scores = scores[:, :, 2:]
         sizes = np.maximum(bulk_ess(scores), 1)
@@ -108,12 +130,14 @@ class Course:
         model, rng = model.focused(before.focus), stream(settings.seed, _TUNE, self.windows)
         if settings.method == "pooled":
             self.tuning = retune(model, before, self.ensembles, draws, typical, rng)
-        self.tuning = replace(self.tuning, focus=refocus(model, draws, rng))
         walkers = scores[..., 0, 0].size
         # Each walker must have forgotten its start, and the fits must rest on enough draws.
-        self.warm = self.windows > 0 and ess >= max(4 * walkers, 12 * scores.shape[3]) and _alike(before, self.tuning)
+        enough = ess >= max(4 * walkers, 12 * scores.shape[3]) or (self.windows > 1 and self.cut_share() > 5 * MOST_CUT)
+        settled = self.windows > 0 and enough and _alike(before, self.tuning)
+        self.tuning = replace(self.tuning, focus=refocus(model, draws, settled, rng))
+        self.warm = settled and self.tuning.focus is before.focus
         self.windows += 1
-        if steps >= LONGEST_WINDOW or (self.warm and steps * walkers > 16 * ess):
+        if steps >= LONGEST_WINDOW or (self.warm and steps * walkers > 16 * ess and self.cut_share() < MOST_CUT):
             self.thin *= 2 if not self.warm else int(steps * walkers / (8 * ess) + 1)
         self.review_at = LEAST_STEPS if self.warm else min(2 * steps, LONGEST_WINDOW)
         self.traces = []
@@ -123,11 +147,11 @@ class Course:
 
 
 def _alike(before: Tuning, after: Tuning) -> bool:
-    """Whether the last window had the kinds of proposal that the next will have, or more, and the same target."""
+    """Whether the last window had the kinds of proposal that the next will have, or more."""
     carried = [np.mean([fit.carried.mean() for fit in tuning.plans[-1]]) for tuning in (before, after)]
-    return bool(carried[1] < carried[0] + 0.3) and before.focus is after.focus
+    return bool(carried[1] < carried[0] + 0.3)
 
 
 def build_move(model: Model, settings: Settings, tuning: Tuning, walkers: int) -> Walk:
     model = model.focused(tuning.focus)
-    return FlatWalk(model) if settings.method == "flat" else PooledMove(model, tuning, walkers)
+    return FlatWalk(model) if settings.method == "flat" else PooledMove(model, tuning, walkers, settings.max_variance)

@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 import hiermc
 from hiermc import Gaussian, InputError, Measured, Model, Normal, Selection, Simulation
-from hiermc.model.fraction import Focus
+from hiermc.model.monte_carlo import Focus
 
 CUT = 0.5
 POPULATION = Normal(of="x", mean="mu", sd="tau")
@@ -63,9 +63,9 @@ def test_reported_error_matches_the_scatter_of_repeated_trials():
     mu, tau = model.priors.table(scores).T
     exact = len(model) * norm.logsf(CUT, mu, np.hypot(tau, 0.5))
     with np.errstate(all="ignore"):
-        fractions = [model.focused(Focus(scores, 4000, seed)).fraction for seed in range(60)]
-        misses = np.array([each.log_total(model.hypers(scores)[0]) - exact for each in fractions])
-        reported = np.mean([each.error(scores) ** 2 for each in fractions])
+        fractions = [model.focused(Focus(scores, 4000, seed)).sums.fraction for seed in range(60)]
+        misses = np.array([each.log_total(model.hypers(scores)[0])[0] - exact for each in fractions])
+        reported = np.mean([each.error(model.hypers(scores)[0]) ** 2 for each in fractions])
     # A variance from 60 repeats is good to sqrt(2/60), and the test allows three times that.
     assert misses.var(1).mean() == pytest.approx(reported, rel=0.55)
     assert abs(misses.mean()) < 4 * misses.mean(1).std() / 60**0.5

@@ -7,7 +7,7 @@ from scipy import stats
 from hiermc import ChirpMass, Galaxy, Lisa, Model, PowerLaw, Selection, Simulation
 from hiermc.likelihoods.lisa.injection import MEASURED, NO_NOISE, as_binaries, measure
 from hiermc.lisa.response import Detector
-from hiermc.model.fraction import Focus
+from hiermc.model.monte_carlo import Focus
 
 POPULATION = [
     Galaxy(of=["distance", "l", "b"], bulge_fraction=0.25, bulge_radius=0.5, disk_radius="Rd", disk_height=0.2),
@@ -30,9 +30,9 @@ def test_detected_fraction_is_the_share_that_a_simulation_keeps():
     model = galaxy(Lisa("elisa", fisher={"distance": "inverse"}), Selection(min_snr=7), n_total=8000)
     at_truth = np.full((8, 1), stats.norm.ppf(1.5 / 4))
     with np.errstate(all="ignore"):
-        log_total = model.focused(Focus(at_truth, 40_000, 1)).fraction.log_total(model.hypers(at_truth[:1])[0])
+        audit = model.focused(Focus(at_truth, 40_000, 1)).audit(at_truth[:1])
     share = len(model) / 8000
-    assert np.exp(log_total[0] / len(model)) == pytest.approx(share, abs=4 * (share * (1 - share) / 6000) ** 0.5)
+    assert np.exp(audit.log_fraction[0]) == pytest.approx(share, abs=4 * (share * (1 - share) / 6000) ** 0.5)
 
 
 @pytest.mark.parametrize("coordinate", ["inverse", "linear"])

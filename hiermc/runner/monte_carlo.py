@@ -1,0 +1,80 @@
+"""What a run's summary says of its Monte Carlo sums."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hiermc.arrays import Array
+from hiermc.model import Model
+from hiermc.model.injections import MOST_BEYOND, FoundInjections
+from hiermc.sampler.schedule import MOST_CUT, Course
+
+MAX_SELECTION_ERROR = 0.7
+"""In posterior sds, over all hyper-parameters together. Beyond it a run has not converged."""
+
+
+@dataclass
+class Findings:
+    figures: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    per_draw: dict[str, Array] = field(default_factory=dict)
+
+
+def findings(model: Model, course: Course, max_variance: float) -> Findings:
+    found, model = Findings(), model.focused(course.tuning.focus)
+    draws = course.scores.reshape(-1, model.priors.size)
+    few = draws[np.linspace(0, len(draws) - 1, 32).astype(int)]
+    if model.detection:
+        _selection(found, model, few)
+    if isinstance(model.detection, FoundInjections):
+        found.per_draw["detected_fraction"] = np.exp(course.audits.log_fraction)
+        for name, shares in model.detection.beyond(model.population, model.hypers(few)[0]).items():
+            if shares.mean() > MOST_BEYOND:
+                found.problems.append(model.detection.describe_reach(name, shares.mean()))
+    if model.has_sums and not model.draws_trials:
+        _variance(found, course, max_variance)
+    return found
+
+
+def _selection(found: Findings, model: Model, scores: Array) -> None:
+    fraction = float(np.median(np.exp(model.audit(scores).log_fraction)))
+    error, trials = min(model.selection_error(scores), 1e9), len(model.sums.fraction or ())
+    found.figures["selection"] = {"detected_fraction": fraction, "error": error, "trials": trials}
+    kind = "trial sources" if model.draws_trials else "found injections"
+    effect = f"Its Monte Carlo error, from {trials:,} {kind}, moves the posterior by {error:.2f} sd in all."
+    if model.draws_trials and error > MAX_SELECTION_ERROR:
+        cure = "Narrow the priors to populations of which a fair share is detected."
+        found.problems.append(f"The detected fraction ({fraction:.3g}) is not known well enough. {effect} {cure}")
+    else:
+        found.notes.append(f"The detected fraction is {fraction:.3g}. {effect}")
+
+
+def _variance(found: Findings, course: Course, limit: float) -> None:
+    parts = {"samples": course.audits.sample_variance, "injections": course.audits.injection_variance}
+    parts = {name: np.nan_to_num(part, nan=1e9, posinf=1e9) for name, part in parts.items()}
+    total, cut = parts["samples"] + parts["injections"], course.cut_share()
+    highest = total >= np.quantile(total, 0.9)
+    short = max(parts, key=lambda name: parts[name][highest].mean())
+    means = {name: float(part.mean()) for name, part in parts.items()}
+    found.per_draw |= {f"variance_of_{name}": part for name, part in parts.items()}
+    found.figures["monte_carlo"] = {
+        "variance": float(total.mean()),
+        "largest_variance": float(total.max()),
+        **{f"variance_of_{name}": mean for name, mean in means.items()},
+        "cut_share": cut,
+        "short_of": short if cut > MOST_CUT else None,
+    }
+    split = " and ".join(f"{mean:.2g} from the {name}" for name, mean in means.items() if mean)
+    report = (
+        f"The Monte Carlo variance of ln L averages {split or 0}. "
+        f"sampler.max_variance ({limit:g}) keeps out about {cut:.1%} of the posterior."
+    )
+    if cut > MOST_CUT:
+        found.problems.append(
+            f"{report} So that cut shapes the answer: there are too few {short} for this model, and a longer run cannot "
+            f"help. Supply more {short}, or keep the population away from narrow features with its priors."
+        )
+    else:
+        found.notes.append(report)

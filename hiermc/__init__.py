@@ -17,7 +17,8 @@ _MODULES = {
     "likelihoods": "Gaussian Measured Samples",
     "likelihoods.lisa": "Lisa",
     "populations": "Uniform LogUniform Normal HalfNormal LogNormal StudentT HalfCauchy Exponential Gamma Beta "
-    "PowerLaw MultivariateNormal Mixture Dirichlet Galaxy ChirpMass",
+    "PowerLaw MultivariateNormal Mixture Dirichlet Galaxy ChirpMass "
+    "TruncatedPowerLaw BrokenPowerLaw PowerLawPeak MultiPeak RedshiftPowerLaw RedshiftMadauDickinson",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 __all__ = list(_HOMES)

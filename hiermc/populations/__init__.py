@@ -5,10 +5,12 @@ from hiermc.populations.chirp_mass import ChirpMass
 from hiermc.populations.galaxy import Galaxy
 from hiermc.populations.gamma import Beta, Exponential, Gamma
 from hiermc.populations.joint import Dirichlet, MultivariateNormal
+from hiermc.populations.masses import BrokenPowerLaw, MultiPeak, PowerLawPeak, TruncatedPowerLaw
 from hiermc.populations.mixture import Mixture
 from hiermc.populations.normal import HalfNormal, LogNormal, Normal
 from hiermc.populations.power_law import LogUniform, PowerLaw, Uniform
 from hiermc.populations.product import Product
+from hiermc.populations.redshift import RedshiftMadauDickinson, RedshiftModel, RedshiftPowerLaw
 from hiermc.populations.student import HalfCauchy, StudentT
 from hiermc.populations.univariate import Univariate
 
@@ -29,6 +31,12 @@ MODELS: dict[str, type[Distribution]] = {
     "dirichlet": Dirichlet,
     "galaxy": Galaxy,
     "chirp_mass": ChirpMass,
+    "truncated_power_law": TruncatedPowerLaw,
+    "broken_power_law": BrokenPowerLaw,
+    "power_law_peak": PowerLawPeak,
+    "multi_peak": MultiPeak,
+    "redshift_power_law": RedshiftPowerLaw,
+    "redshift_madau_dickinson": RedshiftMadauDickinson,
 }
 """The class for each `model` of a job."""
 
@@ -36,6 +44,7 @@ __all__ = [
     "MODELS",
     "Beta",
     "Branch",
+    "BrokenPowerLaw",
     "ChirpMass",
     "Dirichlet",
     "Distribution",
@@ -48,12 +57,18 @@ __all__ = [
     "LogNormal",
     "LogUniform",
     "Mixture",
+    "MultiPeak",
     "MultivariateNormal",
     "Normal",
     "PowerLaw",
+    "PowerLawPeak",
     "Prepared",
     "Product",
+    "RedshiftMadauDickinson",
+    "RedshiftModel",
+    "RedshiftPowerLaw",
     "StudentT",
+    "TruncatedPowerLaw",
     "Uniform",
     "Univariate",
 ]

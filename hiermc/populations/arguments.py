@@ -26,6 +26,12 @@ class Domain:
     def is_limited(self) -> bool:
         return self.low > -np.inf or self.high < np.inf
 
+    @property
+    def open_limits(self) -> Array:
+        """The ends of the open interval that holds the same finite numbers."""
+        ends = np.array([self.low, self.high])
+        return np.nextafter(ends, [-np.inf, np.inf]) if self.closed else ends
+
     def holds(self, value: Array) -> Array:
         if self.closed:
             return (value >= self.low) & (value <= self.high)

@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from hiermc.arrays import Values
-from hiermc.errors import Key, under
+from hiermc.arrays import Array, Values
+from hiermc.errors import InputError, Key, under
 from hiermc.populations.arguments import (
     ANY,
     Domain,
@@ -32,9 +32,13 @@ class Family(Factor):
     defaults: ClassVar[dict[str, float]] = {}
     extras: ClassVar[tuple[str, ...]] = ()
     """Optional slots that have no default and take any value."""
+    numbers_only: ClassVar[tuple[str, ...]] = ()
+    """Slots that take no name."""
+    _limits: ClassVar[Array]
 
     def __init_subclass__(cls) -> None:
         domains = getattr(cls, "domains", {})
+        cls._limits = np.array([domain.open_limits for domain in domains.values()]).reshape(-1, 2, 1)
         cls.required = tuple(name for name in domains if name not in cls.defaults)
         cls.optional = (*cls.defaults, *(name for name in cls.extras if name not in domains))
 
@@ -43,6 +47,8 @@ class Family(Factor):
         check_keywords(slots, self.required, self.optional)
         self.given = {name: read_slot(given, name) for name, given in slots.items()}
         refuse_self_reference(self.of, self.slots())
+        if named := [name for name in self.numbers_only if name in self.given and self.given[name].names]:
+            raise InputError("must be a number, not a name.", (named[0],))
         self._slots: dict[str, Slot] = {name: Number(value) for name, value in self.defaults.items()} | self.given
         self._variables = {name: slot for name, slot in self._slots.items() if slot.names}
         self._numbers = {
@@ -87,3 +93,30 @@ class Family(Factor):
         """The slots' values, with NaN for any outside its domain."""
         variables = {name: self._domain(name).admit(slot(values)) for name, slot in self._variables.items()}
         return Settings(**self._numbers, **variables)
+
+    def _stacked(self, values: Values) -> Array:
+        """The values of the slots in `domains`, broadcast together and stacked along a new first axis. Unchecked."""
+        arrays = [self._slots[name](values) for name in self.domains]
+        table = np.empty((len(arrays), *np.broadcast(*arrays).shape))
+        for index, array in enumerate(arrays):
+            table[index] = array
+        return table
+
+    def _rows(self, values: Values, shape: tuple[int, ...]) -> tuple[Array, Array]:
+        """The slots' values as `_valid_rows`, and the row that applies at each place of `shape`."""
+        table = self._stacked(values)
+        return self._valid_rows(table), np.broadcast_to(np.arange(table[0].size).reshape(table.shape[1:]), shape)
+
+    @classmethod
+    def _unstacked(cls, table: Array) -> Settings:
+        return Settings(**dict(zip(cls.domains, table, strict=True)))
+
+    @classmethod
+    def _valid_rows(cls, table: Array) -> Array:
+        """Stacked slots as (slot, row), all NaN in the rows that make no distribution."""
+        table = table.reshape(len(table), -1)
+        return np.where(cls._are_valid(table), table, np.nan)
+
+    @classmethod
+    def _are_valid(cls, table: Array) -> Array:
+        return ((table > cls._limits[:, 0]) & (table < cls._limits[:, 1])).all(0)

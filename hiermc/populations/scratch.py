@@ -4,6 +4,8 @@ Inside a density NaN stands for "outside the support" or "no such distribution".
 without a mask, and `Scratch.settled` turns it into -inf at the end.
 """
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -62,6 +64,14 @@ class Scratch:
     def settled(self) -> Array:
         """The finished log density, with -inf for NaN."""
         return self.apply(np.fmax, -np.inf).array
+
+
+def log_add(terms: Sequence[Scratch]) -> Scratch:
+    """ln Σ exp(term), which uses up the terms. NaN where all are -inf."""
+    if len(terms) == 1:
+        return terms[0]
+    peak = reduce(np.maximum, (term.array for term in terms))
+    return reduce(Scratch.__add__, ((term - peak).apply(np.exp) for term in terms)).apply(np.log) + peak
 
 
 def as_points(given: Array) -> Array:

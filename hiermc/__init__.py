@@ -14,10 +14,12 @@ _MODULES = {
     "errors": "InputError",
     "model": "Injections Model Selection Simulation",
     "readers": "read_catalogue",
+    "readers.samples": "read_samples",
+    "readers.injections": "read_injections",
     "likelihoods": "Gaussian Measured Samples",
     "likelihoods.lisa": "Lisa",
     "populations": "Uniform LogUniform Normal HalfNormal LogNormal StudentT HalfCauchy Exponential Gamma Beta "
-    "PowerLaw MultivariateNormal Mixture Dirichlet Galaxy ChirpMass "
+    "PowerLaw Histogram MultivariateNormal Mixture Dirichlet Galaxy ChirpMass "
     "TruncatedPowerLaw BrokenPowerLaw PowerLawPeak MultiPeak RedshiftPowerLaw RedshiftMadauDickinson",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

@@ -35,6 +35,16 @@ def under(*key: str | int) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def by_default_under(*key: str | int) -> Iterator[None]:
+    """Give this key to any InputError raised inside that has none."""
+    try:
+        yield
+    except InputError as error:
+        error.key = error.key or key
+        raise
+
+
 def suggest(name: str, valid: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest valid one, or else a short list of them."""
     by_lower = {choice.lower(): choice for choice in valid}

@@ -1,5 +1,6 @@
-"""Writing a file safely: it is either whole or not there, and never takes the place of an input."""
+"""A job's files. One that is written is either whole or not there, and never takes the place of an input."""
 
+import glob
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -34,6 +35,24 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error  # HDF5 puts a paragraph in strerror
         raise InputError(f"Cannot write {path}: {cause}.") from error
+
+
+def is_pattern(path: Path) -> bool:
+    return glob.has_magic(str(path.relative_to(_known_folder(path)))) and not os.path.exists(path)
+
+
+def matching(path: Path) -> list[Path]:
+    """The files that a pattern such as events/*.h5 matches, sorted, or else the one path."""
+    if not is_pattern(path):
+        return [path]
+    folder = _known_folder(path)
+    found = glob.glob(str(path.relative_to(folder)), root_dir=folder, recursive=True)
+    return sorted(folder / name for name in found if not os.path.isdir(folder / name))
+
+
+def _known_folder(path: Path) -> Path:
+    """The part of a path that exists, in which a bracket is only a bracket."""
+    return next(filter(os.path.isdir, path.parents), path)
 
 
 def refuse_input_as_output(output: Path, inputs: Iterable[Path]) -> None:

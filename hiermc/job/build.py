@@ -12,11 +12,18 @@ from hiermc.errors import InputError, suggest, under
 from hiermc.files import refuse_input_as_output
 from hiermc.job.document import Document, Overrides, Source, read_document
 from hiermc.job.plain_yaml import dump
-from hiermc.job.schema import OWN_KEYS, DistributionSection, JobSection, SourcesSection
+from hiermc.job.schema import (
+    INJECTION_KEYS,
+    OWN_KEYS,
+    DistributionSection,
+    JobSection,
+    SelectionSection,
+    SourcesSection,
+)
 from hiermc.job.validation import validate
-from hiermc.likelihoods import Gaussian, Likelihood, Measured
+from hiermc.likelihoods import Gaussian, Likelihood, Measured, Samples
 from hiermc.model import Model, Selection, Simulation, simulate_catalogue
-from hiermc.populations import MODELS
+from hiermc.populations import MODELS, Product
 from hiermc.readers import read_catalogue
 from hiermc.settings import Settings
 
@@ -94,8 +101,42 @@ def model_parts(job: JobSection, document: Document, reader: Reader = read_catal
     population = _distributions(job.population, "population")
     priors = {name: _prior(prior, name) for name, prior in job.priors.items()}
     likelihood = _likelihood(job.sources)
-    selection = Selection(**dict(job.selection)) if job.selection else None
-    return Parts(_sources(job.sources, document, reader), likelihood, population, priors, job.truth or {}, selection)
+    selection = _selection(job.selection, document, population, priors) if job.selection else None
+    if job.sources.likelihood == "samples":
+        sources: Any = _samples(job.sources, document, population, priors)
+    else:
+        sources = _sources(job.sources, document, reader)
+    return Parts(sources, likelihood, population, priors, job.truth or {}, selection)
+
+
+def _wanted(population: list[Any], priors: dict[str, Any]) -> dict[str, Any]:
+    """The population's parameters, and the other names in its slots, which may be columns."""
+    with under("population"):
+        product = Product(population)
+    return {"parameters": product.of, "optional": sorted(product.needs - priors.keys())}
+
+
+def _samples(sources: SourcesSection, document: Document, population: list[Any], priors: dict[str, Any]) -> Catalogue:
+    from hiermc.readers.samples import read_samples
+
+    keys = sources.model_dump(include={"columns", *OWN_KEYS["samples"]}, exclude_none=True) | _wanted(
+        population, priors
+    )
+    with under("sources"):
+        return read_samples(document.path("sources", "file"), **keys)
+
+
+def _selection(
+    selection: SelectionSection, document: Document, population: list[Any], priors: dict[str, Any]
+) -> Selection:
+    if not selection.injections:
+        return Selection(selection.min_snr, selection.measured)
+    from hiermc.readers.injections import read_injections
+
+    keys = selection.model_dump(include=set(INJECTION_KEYS)) | _wanted(population, priors)
+    with under("selection"):
+        injections = read_injections(document.path("selection", "injections"), **keys)
+    return Selection(selection.min_snr, selection.measured, injections=injections)
 
 
 def _prior(prior: Any, name: str) -> Any:
@@ -122,6 +163,8 @@ def _likelihood(sources: SourcesSection) -> Likelihood:
         from hiermc.likelihoods.lisa import Lisa
 
         return Lisa(**sources.model_dump(include=set(OWN_KEYS["lisa"]), exclude_none=True))
+    if sources.likelihood == "samples":
+        return Samples(sources.sample_prior, sources.name, sources.weight, sources.cosmology)
     measured = {}
     for name, section in (sources.measured or {}).items():
         with under("sources", "measured", name):

@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hiermc.errors import InputError, Key, require_type, suggest
+from hiermc.files import matching
 from hiermc.job.plain_yaml import MAX_BYTES, MAX_DEPTH, TOO_DEEP, YamlError, parse
 
 Source = str | Path | Mapping[str, Any]
 Overrides = Sequence[str] | Mapping[str, Any]
 """Either texts such as `sampler.ess=200`, whose values are YAML, or a mapping such as {"sampler.ess": 200}."""
-FILE_KEYS = ("sources.file", "sources.simulate.like", "sources.simulate.file")
+FILE_KEYS = ("sources.file", "sources.simulate.like", "sources.simulate.file", "selection.injections")
 
 
 class Origin(NamedTuple):
@@ -49,7 +50,8 @@ class Document:
 
     def inputs(self) -> list[Path]:
         """The job file and the files that it names."""
-        return [self.path(*key) for key in self.file_keys()] + ([self.file] if self.file else [])
+        named = [file for key in self.file_keys() for file in matching(self.path(*key))]
+        return named + ([self.file] if self.file else [])
 
     def with_absolute_paths(self, data: dict[str, Any]) -> dict[str, Any]:
         """Change `data`, which is a copy of this job's, so that it names the same files from any folder."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, Union
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, create_model, model_validator
 
 from hiermc.errors import InputError, suggest
+from hiermc.likelihoods.sample_priors import MISSING_PRIOR
 from hiermc.settings import Settings
 
 NOT_BUILT = "is not supported by this version of hiermc."
@@ -118,6 +119,7 @@ Mission: Any = one_of("a mission's name or its values", str=Text, dict=dict[str,
 OWN_KEYS = {
     "gaussian": ("measured", "fisher", "fisher_covariance"),
     "lisa": ("mission", "years", "channels", "confusion", "nodes", "noise_scale", "fisher", "fisher_covariance"),
+    "samples": ("sample_prior", "name", "layout", "label", "weight", "cosmology"),
 }
 """The keys of `sources` that belong to each likelihood."""
 
@@ -128,7 +130,7 @@ class SourcesSection(Section):
 
     file: Text | None = None
     simulate: SimulateSection | None = None
-    likelihood: Literal["gaussian", "lisa"] = "gaussian"
+    likelihood: Literal["gaussian", "lisa", "samples"] = "gaussian"
     columns: dict[str, Text] | None = None
     measured: dict[str, Measurement] | None = None
     fisher: dict[str, Literal["linear", "inverse"]] | None = None
@@ -139,14 +141,20 @@ class SourcesSection(Section):
     confusion: bool | None = None
     nodes: Whole | None = None
     noise_scale: Slot | None = None
-
-    @classmethod
-    def refuse_unbuilt_values(cls, given: dict[str, Any]) -> None:
-        if given.get("likelihood") == "samples":
-            raise InputError(f"'{given['likelihood']}' {NOT_BUILT}", ("likelihood",))
+    sample_prior: Text | None = None
+    name: Text | None = None
+    layout: Literal["long", "row_per_source", "file_per_source"] | None = None
+    label: Names | None = None
+    weight: Text | None = None
+    cosmology: Text | None = None
 
     @model_validator(mode="after")
     def check_one_source(self) -> Self:
+        if self.likelihood == "samples" and (self.simulate or not self.file):
+            cause = (
+                "needs a file of posterior samples. It has no model of the measurement, so nothing can be simulated."
+            )
+            raise InputError(f"likelihood: samples {cause}", ("simulate",) if self.simulate else ())
         if self.file and self.simulate:
             raise InputError("has both file and simulate. Remove one, for example with --set sources.simulate=null.")
         if not self.file and not self.simulate:
@@ -159,6 +167,8 @@ class SourcesSection(Section):
             raise InputError("can follow the truth only with likelihood: lisa.", ("fisher_covariance",))
         if self.likelihood == "gaussian" and self.measured is None:
             raise InputError("is missing. It says how each source parameter was measured.", ("measured",))
+        if self.likelihood == "samples" and self.sample_prior is None:
+            raise InputError(MISSING_PRIOR, ("sample_prior",))
         if self.columns and self.simulate and not (self.simulate.like or self.simulate.file):
             raise InputError("has no catalogue to rename: that needs file or simulate.like.", ("columns",))
         return self
@@ -170,11 +180,27 @@ _settings: dict[str, Any] = {
 SamplerSection: Any = create_model("SamplerSection", __base__=Section, **_settings)
 
 
-class SelectionSection(Section):
-    not_built = ("injections",)
+INJECTION_KEYS = ("columns", "draw_density", "generated", "years", "bounds", "ifar", "snr")
 
+
+class SelectionSection(Section):
     min_snr: float | None = None
     measured: dict[str, list[float | None]] | None = None
+    injections: Text | None = None
+    columns: dict[str, Text] | None = None
+    draw_density: Text | None = None
+    generated: float | None = None
+    years: float | None = None
+    bounds: dict[str, list[float]] | None = None
+    ifar: float | None = None
+    snr: float | None = None
+
+    @model_validator(mode="after")
+    def check_injection_keys(self) -> Self:
+        for key in INJECTION_KEYS:
+            if getattr(self, key) is not None and not self.injections:
+                raise InputError("describes injections, but there is no injections: FILE.", (key,))
+        return self
 
 
 class JobSection(Section):

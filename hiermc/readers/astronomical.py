@@ -18,7 +18,7 @@ def read_fits(stream: BinaryIO, origin: str) -> Catalogue:
     from astropy.io import fits
     from astropy.table import Table
 
-    with _parsing("FITS file", origin), fits.open(stream, memmap=False) as units:
+    with parsing("FITS file", origin), fits.open(stream, memmap=False) as units:
         table = next((unit for unit in units if isinstance(unit, fits.BinTableHDU | fits.TableHDU)), None)
         if table is None:
             raise InputError(f"{origin} is a FITS file with no table in it.")
@@ -37,7 +37,7 @@ def read_votable(stream: BinaryIO, origin: str) -> Catalogue:
     """The first table in a VOTable."""
     from astropy.io import votable
 
-    with _parsing("VOTable", origin):
+    with parsing("VOTable", origin):
         _inspect_votable(stream, origin)
         stream.seek(0)
         table = votable.parse(stream.read, verify="ignore", table_number=0).get_first_table()
@@ -81,8 +81,8 @@ def _inspect_votable(stream: BinaryIO, origin: str) -> None:
 
 
 @contextmanager
-def _parsing(kind: str, origin: str) -> Iterator[None]:
-    """Silence remarks on units and keywords, and report damage, for which astropy has no one kind of exception."""
+def parsing(kind: str, origin: str) -> Iterator[None]:
+    """Silence remarks on units and keywords, and report damage, for which libraries have no one kind of exception."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

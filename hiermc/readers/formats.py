@@ -4,9 +4,11 @@ import gzip
 import os
 import re
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import TextIOWrapper
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO, TextIO, cast
 
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, suggest
@@ -14,13 +16,15 @@ from hiermc.readers import limits
 from hiermc.readers.astronomical import read_fits, read_votable
 from hiermc.readers.text import read_text
 
+HDF5 = rb"\x89HDF"
+JSON = rb'[\s\[]*(\{\s*"|\[\s*\[\s*-?\d)'
 UNREADABLE = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet or a zip archive",
     rb"PAR1.*\x00": "a Parquet file",
-    rb"\x89HDF": "an HDF5 file",
+    HDF5: "an HDF5 file",
     rb"\x93NUMPY": "a NumPy array, whose columns have no names",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed, but not with gzip",
-    rb'[\s\[]*(\{\s*"|\[\s*\[\s*-?\d)': "a JSON file",
+    JSON: "a JSON file",
     rb"\s*<(?i:!doctype html|html)": "a web page",
     rb"([^\x00]*\x00){4}": "binary, or text that is not in UTF-8",
 }
@@ -28,13 +32,22 @@ UNREADABLE = {
 
 def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
     """The table in a CSV, TSV, ECSV, blank-separated, FITS or VOTable file, which may be gzipped."""
-    path = Path(path)
+    with opened(Path(path)) as stream:
+        origin = str(Path(path))
+        limits.check_bytes(os.path.getsize(path), origin)
+        if catalogue := read_astronomical(stream, origin):
+            return catalogue
+        with as_text(stream, origin) as (text, line_count):
+            return read_text(text, line_count, origin)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """The file's bytes, with any gzip undone."""
     try:
         _check_is_file(path)
-        limits.check_bytes(path.stat().st_size, str(path))
         with path.open("rb") as raw:
-            is_gzip = raw.peek(2).startswith(b"\x1f\x8b")
-            return _read(cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if is_gzip else raw, str(path))
+            yield cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if raw.peek(2).startswith(b"\x1f\x8b") else raw
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
@@ -47,17 +60,28 @@ def _check_is_file(path: Path) -> None:
         raise InputError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a catalogue file.")
 
 
-def _read(stream: BinaryIO, origin: str) -> Catalogue:
+def starts_with(signature: bytes, stream: BinaryIO) -> bool:
     start = stream.read(4096)
     stream.seek(0)
+    return bool(re.match(signature, start, re.DOTALL))
+
+
+def read_astronomical(stream: BinaryIO, origin: str) -> Catalogue | None:
+    """The table, if this is a FITS file or a VOTable."""
     for signature, reader in ((rb"SIMPLE  =", read_fits), (rb"\W*<(\?xml|!--|!DOCTYPE VOT|VOTABLE)", read_votable)):
-        if re.match(signature, start):
+        if starts_with(signature, stream):
             limits.survey(stream, origin, is_text=False)
             return reader(stream, origin)
+    return None
+
+
+@contextmanager
+def as_text(stream: BinaryIO, origin: str) -> Iterator[tuple[TextIO, int]]:
+    """The text and the number of its lines."""
     for signature, kind in UNREADABLE.items():
-        if re.match(signature, start, re.DOTALL):
+        if starts_with(signature, stream):
             raise InputError(f"{origin} is {kind}. Save the table as CSV (UTF-8), FITS or VOTable.")
     line_count = limits.survey(stream, origin, is_text=True)
     # A stray byte in a column of names does no harm, and in a number it is refused with its row.
     with TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
-        return read_text(text, line_count, origin)
+        yield text, line_count

@@ -24,12 +24,12 @@ def check_preamble(size: int, origin: str) -> None:
     _check(size, MAX_PREAMBLE_BYTES, "bytes before its first rows", origin)
 
 
-def survey(stream: BinaryIO, origin: str, *, is_text: bool) -> int:
+def survey(stream: BinaryIO, origin: str, *, is_text: bool, max_bytes: int | None = None) -> int:
     """Count the lines of a text file, and check any file's size, which for gzip takes a pass through it."""
     size = lines = 0
     while block := stream.read(MAX_LINE_BYTES):
         size += len(block)
-        check_bytes(size, origin)
+        _check(size, max_bytes or MAX_BYTES, "bytes of data", origin)
         if is_text:
             breaks = block.count(b"\n") or block.count(b"\r")
             if not breaks and len(block) == MAX_LINE_BYTES:

@@ -2,9 +2,9 @@
 
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -26,12 +26,16 @@ def read_text(text: TextIO, line_count: int, origin: str) -> Catalogue:
     limits.check_shape(line_count, width, origin)
     text.seek(0)
     lines = array("i")
-    cells = _transpose(_data_rows(text, layout, lines, origin), width)
-    numbered = [f"col{index + 1}" for index in range(width)]
-    names = [name.removeprefix(TEXT_MARK) or number for name, number in zip(layout.names, numbered, strict=True)]
-    catalogue = Catalogue(list(zip(names, cells, strict=True)), origin, lines)
+    catalogue = named_columns(layout, _transpose(_data_rows(text, layout, lines, origin), width), origin, lines)
     adopt_decimal_commas(catalogue)
     _apply_ecsv_masks(catalogue)
+    return catalogue
+
+
+def named_columns(layout: Layout, cells: Sequence[Any], origin: str, lines: Sequence[int]) -> Catalogue:
+    numbered = [f"col{index + 1}" for index in range(len(cells))]
+    names = [name.removeprefix(TEXT_MARK) or number for name, number in zip(layout.names, numbered, strict=True)]
+    catalogue = Catalogue(list(zip(names, cells, strict=True)), origin, lines)
     if layout.names_in_comment:  # which may be a remark that happens to have a word for each column
         catalogue.aliases = dict(zip(numbered, names, strict=True))
     catalogue.naming = f" Its header is line {layout.names_line}." if layout.names_line else " It has no row of names."
@@ -79,10 +83,10 @@ def _transpose(rows: Iterator[list[str]], width: int) -> list[Array]:
         for column, cells in zip(pieces, zip(*batch, strict=True), strict=True):
             column.append(np.array(cells, TEXT))
     # Each column's pieces are let go as it is joined, so the table is never held twice.
-    return [_without_text_marks(np.concatenate(pieces.pop(0))) for _ in range(width)]
+    return [without_text_marks(np.concatenate(pieces.pop(0))) for _ in range(width)]
 
 
-def _without_text_marks(cells: Array) -> Array:
+def without_text_marks(cells: Array) -> Array:
     marked = np.strings.startswith(cells, TEXT_MARK)
     cells[marked] = [cell[1:] for cell in cells[marked]]
     return cells

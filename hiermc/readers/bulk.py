@@ -55,9 +55,10 @@ def _read_plain(
     while batch := list(islice(lines, CELLS_PER_BATCH // len(fields) + 1)):
         if not all(map(PLAIN_LINE.match, batch)):
             plain = next(index for index, line in enumerate(batch) if not PLAIN_LINE.match(line))
-            if not plain or any(map(str.strip, chain(batch[plain:], lines))):
+            if any(map(str.strip, chain(batch[plain:], lines))):
                 raise ValueError("a comment or a gap between rows")
-            del batch[plain:]
+            if not (batch := batch[:plain]):
+                break
         parsed = np.loadtxt(batch, fields, comments=None, delimiter=separator, quotechar='"', ndmin=1)
         for name, column in columns.items():
             column[size : size + len(batch)] = parsed[name].reshape(len(batch))  # fails if a quote joined two lines

@@ -10,6 +10,7 @@ from hiermc.arrays import Array
 from hiermc.catalogue import Catalogue
 from hiermc.cosmology import Cosmology
 from hiermc.errors import InputError, under
+from hiermc.likelihoods.sample_priors import COORDINATES
 from hiermc.readers.tables import Table
 
 Formula = tuple[str, str, Callable[..., Array]]
@@ -148,6 +149,8 @@ class Coordinates:
                 f"{origin} has {name} only in the detector's frame. It needs a column {name}_source"
                 + (", redshift or luminosity_distance." if self.formulas else ", since the density is a column.")
             )
+        if not self.formulas and name in COORDINATES:
+            self.table.header.naming += " None is derived, since the density is a column in the file's coordinates."
         return Route((self.heading(name),))
 
 

@@ -22,7 +22,7 @@ from hiermc.lisa.binaries import YEAR
 from hiermc.model import Injections
 from hiermc.readers.coordinates import Coordinates, columns_of, evaluate, merger_formulas
 from hiermc.readers.posteriors import contents, find_table
-from hiermc.readers.samples import as_names, report
+from hiermc.readers.samples import as_names
 from hiermc.readers.tables import Table
 from hiermc.readers.trees import Group, child, is_compound, table_in
 
@@ -78,7 +78,7 @@ def read_injections(
             )
         seconds = _stated(attributes, "analysis_time_s", "total_analysis_time", "analysis_time")
         stated = _stated_bounds(attributes, parameters)
-    report(dict.fromkeys(coordinates.notes, (str(path),)))
+    found.notes = [f"In {path}, {note}." for note in coordinates.notes]
     years = seconds / YEAR if years is None and seconds else years
     return Injections(found, draw_density, generated, years, stated | dict(bounds or {}))
 

@@ -1,6 +1,5 @@
 """Posterior samples of many sources, from any of their layouts, as one long catalogue."""
 
-import logging
 import os
 from bisect import bisect_right
 from collections import defaultdict
@@ -13,7 +12,7 @@ import numpy as np
 from hiermc.catalogue import TEXT, Catalogue
 from hiermc.errors import InputError, by_default_under, require_type, suggest, under
 from hiermc.files import is_pattern, matching
-from hiermc.likelihoods.sample_priors import cosmology_named, further_columns, names_column
+from hiermc.likelihoods.sample_priors import CHOICES, DISTANCE_PRIORS, cosmology_named, further_columns, names_column
 from hiermc.readers import limits
 from hiermc.readers.coordinates import Coordinates, Formula, columns_of, evaluate, merger_formulas
 from hiermc.readers.posteriors import contents, find_table
@@ -22,7 +21,6 @@ from hiermc.readers.white_dwarfs import adopt_chain, read_chain
 
 DEFAULT_NAME = "source"
 LAYOUTS = ("long", "row_per_source", "file_per_source")
-MAX_LISTED = 24
 
 
 class Joined(Catalogue):
@@ -37,14 +35,16 @@ class Joined(Catalogue):
             limits.check_shape(self.starts[-1], len(part.names), origin)
         if not self.parts:
             raise InputError(f"{origin} has no rows of data.")
-        shared = [name for name in self.parts[0].names if all(name in part.columns for part in self.parts)]
-        pieces = ((name, [part.columns.pop(name) for part in self.parts]) for name in shared)
-        super().__init__({name: np.concatenate(cells) if cells[1:] else cells[0] for name, cells in pieces}, origin)
-        self.naming = self.parts[0].naming
+        names = dict.fromkeys(name for part in self.parts for name in part.names)
         for part in self.parts:
-            part.columns = {}
+            if lacking := [name for name in names if name not in part.columns]:
+                raise InputError(f"{part.origin} has no column '{lacking[0]}', which other files have.", ("file",))
+        pieces = ((name, [part.columns.pop(name) for part in self.parts]) for name in names)
+        super().__init__({name: np.concatenate(cells) if cells[1:] else cells[0] for name, cells in pieces}, origin)
 
     def place(self, row: int) -> str:
+        if self.labels:
+            return super().place(row)
         row = self.rows[row]
         part = bisect_right(self.starts, row) - 1
         return self.parts[part].place(row - self.starts[part])
@@ -65,7 +65,7 @@ def read_samples(
 ) -> Catalogue:
     """A row for each sample in a file, or in the files that a pattern matches.
 
-    It has the `parameters`, the columns that the keywords name, and those of `optional` that every file has. The column
+    It has the `parameters`, the columns that the keywords name, and those of `optional` that the files have. The column
     `name`, by default "source", says which source a row belongs to.
     """
     require_type(file, str | os.PathLike, "a file's name or a pattern", "file")
@@ -96,7 +96,8 @@ def read_samples(
     )
     folder = os.path.commonpath([each.parent for each in files])
     joined = Joined((request.read(each, str(each.relative_to(folder))) for each in files), str(path))
-    report(request.notes)
+    for note, origins in request.notes.items():
+        joined.notes.append(f"In {origins[0]}{f' and {len(origins) - 1} more' if origins[1:] else ''}, {note}.")
     return joined
 
 
@@ -119,17 +120,17 @@ class Request:
     def read(self, path: Path, source: str) -> Catalogue:
         with by_default_under("file"), contents(path) as root:
             table = find_table(root, str(path), self.labels)
-            # A density in a column belongs to the file's own coordinates, so none may be derived.
-            is_column = (
-                self.prior and names_column(self.prior) and table.header.find(self.renames.get(self.prior, self.prior))
-            )
-            coordinates = Coordinates(table, self.renames, [] if is_column else self.formulas)
-            if not is_column and not self.name and adopt_chain(coordinates, self.parameters):
+            coordinates = Coordinates(table, self.renames, self.formulas)
+            density = [self.prior] if self.prior and names_column(self.prior) else []
+            if not self.name and adopt_chain(coordinates, self.parameters):
                 part = _named(read_chain(coordinates, self.required, self.parameters, self.prior), None, source)
+            elif density and not coordinates.route(density[0]):
+                hint = suggest(density[0], [*table.header.names, "flat", *DISTANCE_PRIORS])
+                raise InputError(f"{table.origin} has no column '{self.prior}'.{hint} {CHOICES}", ("sample_prior",))
             else:
-                part = self._read_table(coordinates, source, [str(self.prior)] if is_column else [])
-        listed = table.header.names
-        part.naming = f" {table.origin} has: {', '.join(listed[:MAX_LISTED])}{', ..' * (len(listed) > MAX_LISTED)}."
+                if density:  # it belongs to the file's own coordinates, so none may be derived
+                    coordinates.formulas = []
+                part = self._read_table(coordinates, source, density)
         for note in coordinates.notes:
             self.notes[note].append(table.origin)
         return part
@@ -165,12 +166,6 @@ class Request:
 def as_names(given: Sequence[str] | str, key: str) -> list[str]:
     require_type(given, str | list | tuple | None, "a name or a list of names", key)
     return [given] if isinstance(given, str) else list(map(str, given or ()))
-
-
-def report(notes: Mapping[str, Sequence[str]]) -> None:
-    for note, origins in notes.items():
-        more = f" and {len(origins) - 1} more" if origins[1:] else ""
-        logging.getLogger("hiermc").warning("Note: in %s%s, %s.", origins[0], more, note)
 
 
 def _named(part: Catalogue, column: str | None, names: str | np.ndarray) -> Catalogue:

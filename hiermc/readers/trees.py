@@ -87,7 +87,7 @@ def _columns(node: Any, wanted: list[str], origin: str) -> dict[str, Any]:
 def _load(node: Any, width: int, name: str, origin: str, fields: list[str] | None = None) -> Any:
     """The values of a list or a dataset, which is one of `width` that are being read."""
     if isinstance(node, list):
-        return node
+        return np.array(node) if set(map(type, node)) == {float} else node
     if not isinstance(node, h5py.Dataset) or not node.shape:
         raise InputError(f"{origin}: '{name}' is not a column of values. Links are not followed.")
     if node.external or node.is_virtual:

@@ -40,14 +40,12 @@ FORMULAS: list[Formula] = [
 
 
 def adopt_chain(coordinates: Coordinates, parameters: Sequence[str]) -> bool:
-    """Whether the table is a chain that lacks some of the parameters. If so, `coordinates` learn to derive them."""
+    """Whether the table is a chain. If so, `coordinates` learn its names and formulas."""
     header = coordinates.table.header
-    if all(header.find(name) for name in parameters) or not set(parameters) & set(PARAMETERS):
-        return False
     if header.find("FrequencyDerivative") and header.find("Frequency"):
         names = LDC_NAMES | {"polarisation": "Polarization", "phase": "InitialPhase"}
-    elif header.names in ([f"col{i + 1}" for i in range(width)] for width in (8, 9)):
-        if all(map(coordinates.route, parameters)):
+    elif len(header.names) in (8, 9) and all(name == f"col{i}" for i, name in enumerate(header.names, 1)):
+        if all(map(coordinates.route, parameters)) or not set(parameters) & {*PARAMETERS, *GBMCMC_COLUMNS}:
             return False
         if re.search(r"dimension_chain\.dat\.(?!1\b)\d+", header.origin):
             raise InputError(f"{header.origin} mixes the samples of several binaries. Give each one its own file.")
@@ -66,10 +64,14 @@ def read_chain(
     """The columns `names`, and one for the prior, in the samples where the parameters exist."""
     origin = coordinates.table.origin
     changed = [name for name in CHANGED if name in parameters]
-    if prior and prior not in PRIORS and changed:
+    others = [name for name in parameters if name not in PARAMETERS]
+    if changed and others:
+        raise InputError(f"{origin} gives a density in {', '.join(PARAMETERS)}, but not with {others[0]} among them.")
+    allowed = list(PRIORS) if changed else [None, "flat", *(() if others else PRIORS)]
+    if prior not in allowed:
         raise InputError(
-            f"{origin} is a chain in frequency, its derivative and amplitude, whose prior is not '{prior}' in "
-            f"{changed[0]}. Choose from: {', '.join(PRIORS)}.",
+            f"must be {' or '.join(filter(None, allowed))} for {', '.join(parameters)} from {origin}, "
+            "which is a chain in frequency, its derivative, amplitude and the ecliptic's angles.",
             ("sample_prior",),
         )
     routes = coordinates.routes([*names, "fdot", "amplitude"])
@@ -91,7 +93,7 @@ def read_chain(
     if prior in PRIORS:
         # Raising the density by K / (samples kept) makes their mean the mean over all K, the rest counting as 0.
         chain.columns[prior] = _density(chain, changed, PRIORS[prior]) * (len(whole) / len(chain))
-        chain.headings[prior] = prior
+    chain.columns = {name: values for name, values in chain.columns.items() if name in (*names, prior)}
     return chain
 
 

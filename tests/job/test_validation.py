@@ -23,7 +23,7 @@ MISTAKES = [
     ("{error: 0.5}", "x_obs", ":4: sources.measured.x: expected keys with values, not the text 'x_obs'."),
     ("seed: 1", "noise: no", ":2: sources.simulate.noise: expected true or false, not the text 'no'."),
     ("n: 20", "n: 2.5", ":2: sources.simulate.n: expected a whole number, not the number 2.5."),
-    ("n: 20, ", "", ":2: sources.simulate.n: is missing."),
+    ("n: 20, ", "", ":2: sources.simulate: needs one of n, n_total and file"),
     ("simulate: {n: 20, seed: 1}", "", ":1: sources: needs either file"),
     ("  measured", "  file: a.csv\n  measured", ":1: sources: has both file and simulate."),
     ("  measured", "  columns: {a: b}\n  measured", ":3: sources.columns: has no catalogue to rename"),
@@ -42,12 +42,7 @@ MISTAKES = [
     (END, END + "\nsampler: {ess: inf}", ":13: sampler.ess: expected a whole number, not the number inf."),
     (END, END + "\nsampler: {max_seconds: 1:30}", ":13: sampler.max_seconds: expected a number, not the text '1:30'."),
     # Keys of later versions.
-    (END, END + "\nselection: {min_snr: 7}", f":13: selection: {UNSUPPORTED}"),
-    ("  measured", "  years: 4\n  likelihood: lisa\n  measured", f":4: sources.likelihood: 'lisa' {UNSUPPORTED}"),
-    ("  measured", "  likelihood: samples\n  measured", f":3: sources.likelihood: 'samples' {UNSUPPORTED}"),
     ("  measured", "  where: x > 0\n  measured", f":3: sources.where: {UNSUPPORTED}"),
-    ("n: 20", "n_total: 20", f":2: sources.simulate.n_total: {UNSUPPORTED}"),
-    ("n: 20", "file: a.csv", f":2: sources.simulate.file: {UNSUPPORTED}"),
     ("0.5", "0.5, limit: flag", f":4: sources.measured.x.limit: {UNSUPPORTED}"),
     ("0.5", "[0.1, 0.2]", f":4: sources.measured.x.error: an asymmetric error, [below, above], {UNSUPPORTED}"),
     # The layers below word these.

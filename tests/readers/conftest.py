@@ -13,3 +13,8 @@ def read(tmp_path):
         return read_catalogue(path)
 
     return read_content
+
+
+@pytest.fixture
+def in_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

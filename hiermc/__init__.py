@@ -19,7 +19,7 @@ _MODULES = {
     "likelihoods": "Gaussian Measured Samples",
     "likelihoods.lisa": "Lisa",
     "populations": "Uniform LogUniform Normal HalfNormal LogNormal StudentT HalfCauchy Exponential Gamma Beta "
-    "PowerLaw Histogram MultivariateNormal Mixture Dirichlet Galaxy ChirpMass "
+    "BetaByMoments PowerLaw Histogram MultivariateNormal Mixture Dirichlet Galaxy ChirpMass "
     "TruncatedPowerLaw BrokenPowerLaw PowerLawPeak MultiPeak RedshiftPowerLaw RedshiftMadauDickinson",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

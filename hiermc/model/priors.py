@@ -54,6 +54,10 @@ class Priors:
                 score = next(columns)
                 value = values[step.of[0]] = step.from_score(score, values)
                 log_density += np.where(np.isfinite(value), log_normal(score), -np.inf)
+            elif isinstance(step, Dirichlet):
+                block = np.stack([next(columns) for _ in step.of], -1)
+                values |= step.from_scores(block, values)
+                log_density += np.where(np.isfinite(values[step.of[-1]]), log_normal(block).sum(-1), -np.inf)
             else:
                 values |= {name: step.centre[name] + step.scale[name] * next(columns) for name in step.scale}
                 log_density += step.distribution.log_density(values) + np.log(list(step.scale.values())).sum()
@@ -73,6 +77,9 @@ class Priors:
             if isinstance(step, Univariate):
                 scores.append(next(columns))
                 values[step.of[0]] = step.from_score(scores[-1], values)
+            elif isinstance(step, Dirichlet):
+                scores += [next(columns) for _ in step.of]
+                values |= step.from_scores(np.stack(scores[-len(step.of) :], -1), values)
             else:
                 values |= step.distribution.draw(values, (count,), rng)
                 scores += [(values[name] - step.centre[name]) / step.scale[name] for name in step.scale]
@@ -130,14 +137,16 @@ class Priors:
                 prior.check(ranges)
         return ranges | dict.fromkeys(self.derived, (0.0, 1.0))
 
-    def _coordinates(self) -> list[Univariate | _Rescaled]:
-        steps: list[Univariate | _Rescaled] = []
+    def _coordinates(self) -> list[Univariate | Dirichlet | _Rescaled]:
+        steps: list[Univariate | Dirichlet | _Rescaled] = []
         values, rng = dict(self.fixed), stream(0)
         for part in self.joint.parts:
             values |= part.draw(values, (256,), rng)
             branch, *others = part.branches()
             univariate = [factor for factor in branch.factors if isinstance(factor, Univariate)]
-            if not others and len(univariate) == len(branch.factors):
+            if isinstance(part, Dirichlet):
+                steps.append(part)
+            elif not others and len(univariate) == len(branch.factors):
                 steps += univariate
             else:
                 low, centre, high = (

@@ -3,7 +3,8 @@
 from hiermc.populations.base import Branch, Distribution, Factor, Prepared
 from hiermc.populations.chirp_mass import ChirpMass
 from hiermc.populations.galaxy import Galaxy
-from hiermc.populations.gamma import Beta, Exponential, Gamma
+from hiermc.populations.gamma import Beta, BetaByMoments, Exponential, Gamma
+from hiermc.populations.histogram import Histogram
 from hiermc.populations.joint import Dirichlet, MultivariateNormal
 from hiermc.populations.masses import BrokenPowerLaw, MultiPeak, PowerLawPeak, TruncatedPowerLaw
 from hiermc.populations.mixture import Mixture
@@ -25,7 +26,9 @@ MODELS: dict[str, type[Distribution]] = {
     "exponential": Exponential,
     "gamma": Gamma,
     "beta": Beta,
+    "beta_by_moments": BetaByMoments,
     "power_law": PowerLaw,
+    "histogram": Histogram,
     "multivariate_normal": MultivariateNormal,
     "mixture": Mixture,
     "dirichlet": Dirichlet,
@@ -43,6 +46,7 @@ MODELS: dict[str, type[Distribution]] = {
 __all__ = [
     "MODELS",
     "Beta",
+    "BetaByMoments",
     "Branch",
     "BrokenPowerLaw",
     "ChirpMass",
@@ -54,6 +58,7 @@ __all__ = [
     "Gamma",
     "HalfCauchy",
     "HalfNormal",
+    "Histogram",
     "LogNormal",
     "LogUniform",
     "Mixture",

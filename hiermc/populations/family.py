@@ -1,8 +1,8 @@
 """What the factors with named scalar slots share: construction, checks and evaluation of the slots."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from hiermc.populations.arguments import (
     refuse_self_reference,
 )
 from hiermc.populations.base import Factor, Ranges
-from hiermc.slots import Computed, Number, Slot, SlotLike
+from hiermc.populations.scratch import stacked
+from hiermc.slots import Computed, Number, Slot
 
 Settings = SimpleNamespace
 """The value of each slot, as an attribute."""
@@ -37,15 +38,15 @@ class Family(Factor):
     _limits: ClassVar[Array]
 
     def __init_subclass__(cls) -> None:
-        domains = getattr(cls, "domains", {})
+        if not (domains := getattr(cls, "domains", {})):
+            return
         cls._limits = np.array([domain.open_limits for domain in domains.values()]).reshape(-1, 2, 1)
         cls.required = tuple(name for name in domains if name not in cls.defaults)
         cls.optional = (*cls.defaults, *(name for name in cls.extras if name not in domains))
 
-    def __init__(self, /, of: Names = None, **slots: SlotLike) -> None:
+    def __init__(self, /, of: Names = None, **slots: Any) -> None:
         self.of = read_names(of, self.dimension)
-        check_keywords(slots, self.required, self.optional)
-        self.given = {name: read_slot(given, name) for name, given in slots.items()}
+        self.given = self._read(slots)
         refuse_self_reference(self.of, self.slots())
         if named := [name for name in self.numbers_only if name in self.given and self.given[name].names]:
             raise InputError("must be a number, not a name.", (named[0],))
@@ -59,7 +60,7 @@ class Family(Factor):
         return f"{type(self).__name__}(of={self.of}, {', '.join(f'{n}={slot}' for n, slot in self.given.items())})"
 
     def named(self, *of: str) -> Self:
-        return type(self)(of, **self.given)
+        return self._rebuilt(of, self.given)
 
     def slots(self) -> Iterator[tuple[Key, Slot]]:
         return (((name,), slot) for name, slot in self.given.items())
@@ -72,6 +73,14 @@ class Family(Factor):
     def conditions(self) -> list[Slot]:
         domains = [(self._domain(name), slot) for name, slot in self._variables.items()]
         return [Computed(domain.holds, (slot,)) for domain, slot in domains if domain.is_limited]
+
+    def _read(self, slots: Mapping[str, Any]) -> dict[str, Slot]:
+        """The slots among the keywords. A family with other options takes them here, and hands them on in _rebuilt."""
+        check_keywords(slots, self.required, self.optional)
+        return {name: read_slot(given, name) for name, given in slots.items()}
+
+    def _rebuilt(self, of: tuple[str, ...], given: Mapping[str, Slot]) -> Self:
+        return type(self)(of, **given)
 
     def _domain(self, name: str) -> Domain:
         return self.domains.get(name, ANY)
@@ -96,11 +105,7 @@ class Family(Factor):
 
     def _stacked(self, values: Values) -> Array:
         """The values of the slots in `domains`, broadcast together and stacked along a new first axis. Unchecked."""
-        arrays = [self._slots[name](values) for name in self.domains]
-        table = np.empty((len(arrays), *np.broadcast(*arrays).shape))
-        for index, array in enumerate(arrays):
-            table[index] = array
-        return table
+        return stacked([self._slots[name](values) for name in self.domains])
 
     def _rows(self, values: Values, shape: tuple[int, ...]) -> tuple[Array, Array]:
         """The slots' values as `_valid_rows`, and the row that applies at each place of `shape`."""
@@ -119,4 +124,4 @@ class Family(Factor):
 
     @classmethod
     def _are_valid(cls, table: Array) -> Array:
-        return ((table > cls._limits[:, 0]) & (table < cls._limits[:, 1])).all(0)
+        return np.logical_and.reduce((table > cls._limits[:, 0]) & (table < cls._limits[:, 1]))

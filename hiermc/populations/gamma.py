@@ -6,12 +6,15 @@ import numpy as np
 from scipy.special import betaln, expit, gammaln, log_ndtr
 
 from hiermc.arrays import Array
-from hiermc.populations.arguments import POSITIVE
+from hiermc.errors import InputError
+from hiermc.populations.arguments import POSITIVE, Domain, known_range
+from hiermc.populations.base import Ranges
 from hiermc.populations.family import Settings
 from hiermc.populations.incomplete import LOG_GAMMA, LOGIT_BETA
 from hiermc.populations.scores import score_of_log
 from hiermc.populations.scratch import Scratch
 from hiermc.populations.univariate import Features, Logarithmic, Univariate
+from hiermc.slots import Computed, Slot
 
 
 class Exponential(Univariate):
@@ -66,3 +69,43 @@ class Beta(Logarithmic):
 
     def quantile(self, z: Array, s: Settings) -> Array:
         return s.scale * expit(LOGIT_BETA.quantile(z, s.alpha, s.beta))
+
+
+class BetaByMoments(Beta):
+    """A beta distribution in which x/scale has this mean and variance
+
+    With ν = mean (1 − mean)/variance − 1, which must be positive, alpha = mean ν and beta = (1 − mean) ν.
+    """
+
+    domains: ClassVar = {
+        "mean": Domain("strictly between 0 and 1", 0, 1),
+        "variance": Domain("strictly between 0 and 0.25", 0, 0.25),
+        "scale": POSITIVE,
+    }
+
+    def check(self, ranges: Ranges) -> None:
+        super().check(ranges)
+        mean, variance = (known_range(self.given[name], ranges) for name in ("mean", "variance"))
+        if mean and variance and not _is_reachable(np.clip(0.5, *mean), variance[0]):
+            raise InputError("must be below mean × (1 − mean). Lower it.", ("variance",))
+
+    def conditions(self) -> list[Slot]:
+        return [*super().conditions(), Computed(_is_reachable, (self.given["mean"], self.given["variance"]))]
+
+    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+        return super().log_pdf(features, _shapes(s), offset)
+
+    def score(self, x: Array, s: Settings) -> Array:
+        return super().score(x, _shapes(s))
+
+    def quantile(self, z: Array, s: Settings) -> Array:
+        return super().quantile(z, _shapes(s))
+
+
+def _is_reachable(mean: Array, variance: Array | float) -> Array:
+    return variance < mean * (1 - mean)
+
+
+def _shapes(s: Settings) -> Settings:
+    total = POSITIVE.admit(s.mean * (1 - s.mean) / s.variance - 1)
+    return Settings(alpha=s.mean * total, beta=(1 - s.mean) * total, scale=s.scale)

@@ -7,8 +7,9 @@ from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import expit
 
-from hiermc.arrays import Array, numerical
+from hiermc.arrays import Array, Values, numerical
 from hiermc.errors import InputError, Key, under
 from hiermc.populations.arguments import (
     FINITE,
@@ -24,9 +25,10 @@ from hiermc.populations.arguments import (
 )
 from hiermc.populations.base import Distribution, Factor, Ranges
 from hiermc.populations.gamma import Beta
+from hiermc.populations.incomplete import LOGIT_BETA
 from hiermc.populations.normal import Normal
 from hiermc.populations.product import Product, sum_slots
-from hiermc.populations.scratch import Scratch, as_points
+from hiermc.populations.scratch import Scratch, as_points, stacked
 from hiermc.slots import Name, Slot, SlotLike
 
 
@@ -164,6 +166,18 @@ class Dirichlet(Joint):
         if self.size < 2:
             raise InputError("expected at least 2 values, one for each share.", ("concentration",))
         super().__init__(names, {"concentration": concentration})
+
+    @numerical
+    def from_scores(self, z: Array, values: Values) -> dict[str, Array]:
+        """The shares whose conditionals have the scores z, (..., share), all in one pass.
+
+        Each takes a Beta(its concentration, the sum of the later ones) fraction of what the earlier ones left.
+        """
+        concentration = np.moveaxis(stacked([given(values) for given in self.given["concentration"]]), 0, -1)
+        logit = LOGIT_BETA.quantile(z, concentration[..., :-1], concentration[..., :0:-1].cumsum(-1)[..., ::-1])
+        shares = expit(logit)
+        shares[..., 1:] *= expit(-logit[..., :-1]).cumprod(-1)
+        return dict(zip(self.of, np.moveaxis(shares, -1, 0), strict=True))
 
     def _conditional(self, of: tuple[str, ...], index: int) -> Factor:
         own, *later = self.given["concentration"][index:]

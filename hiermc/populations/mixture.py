@@ -7,28 +7,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, log_sum_exp, numerical
+from hiermc.arrays import Array, Values, numerical
 from hiermc.errors import InputError, Key, under
 from hiermc.populations.arguments import (
-    FRACTION,
     Names,
     check_keywords,
     check_order,
     computed,
-    known_range,
     read_names,
     read_slot,
-    read_slots,
     refuse_self_reference,
 )
 from hiermc.populations.base import Branch, Distribution, Plausible, Prepared, Ranges
 from hiermc.populations.product import Product, check_branch_count, sum_slots
 from hiermc.populations.scores import log_normal_mass
-from hiermc.populations.scratch import Scratch
+from hiermc.populations.scratch import Scratch, log_add
 from hiermc.populations.univariate import Univariate
-from hiermc.slots import Name, Slot
-
-ROUNDING = 1e-12  # weights such as 0.1, 0.2 and 0.7 sum to just over 1
+from hiermc.populations.weights import ROUNDING, check_weights, read_weights
+from hiermc.slots import Slot
 
 
 @dataclass(frozen=True)
@@ -54,7 +50,7 @@ class Mixture(Distribution):
         with under("components"):
             self.components = _read_components(slots["components"], self.of)
         self.of = self.of or self.components[0].of
-        self.weights = _read_weights(slots["weights"], len(self.components))
+        self.weights = read_weights(slots["weights"], len(self.components), "component")
         self.edges = {name: read_slot(slots[name], name) for name in self.optional if name in slots}
         refuse_self_reference(self.of, self._own_slots())
         check_branch_count(sum(len(component.branches()) for component in self.components))
@@ -75,14 +71,7 @@ class Mixture(Distribution):
         return {name: limits for component in self.components for name, limits in component.plausible.items()}
 
     def check(self, ranges: Ranges) -> None:
-        for key, weight in self.weights:
-            with under(*key):
-                FRACTION.check(weight, ranges)
-        least = sum(reach[0] for _, weight in self.weights if (reach := known_range(weight, ranges)))
-        if least > 1 + ROUNDING:
-            raise InputError(
-                f"these sum to {least:g}, and must leave a share of 1 for the last component.", ("weights",)
-            )
+        check_weights(self.weights, ranges, "component")
         lower, upper = ([edge for name, edge in self.edges.items() if name == side] for side in self.optional)
         check_order(lower, upper, ranges, "max" if upper else "min")
         for index, component in enumerate(self.components):
@@ -105,10 +94,10 @@ class Mixture(Distribution):
     def _varying(self, prepared: Sequence[Prepared], known: Values, values: Values) -> Array:
         values = {**values, **known}
         log_terms = [
-            (Scratch(part.varying(values), owned=True) + part.fixed + term.log_weight(values)).array
+            Scratch(part.varying(values), owned=True) + part.fixed + term.log_weight(values)
             for term, part in zip(self._terms, prepared, strict=True)
         ]
-        return np.asarray(log_sum_exp(np.stack(np.broadcast_arrays(*log_terms)), 0))
+        return log_add(log_terms).settled()
 
     def draw(self, values: Values, shape: tuple[int, ...], rng: np.random.Generator) -> dict[str, Array]:
         # The largest of ln weight + a Gumbel draw picks each term with its weight.
@@ -223,12 +212,3 @@ def _read_component(given: object, of: tuple[str, ...]) -> Distribution:
         with under(0):
             return Product([given[0].named(*of)]) if of else given[0]
     return Product(given)
-
-
-def _read_weights(given: object, components: int) -> list[tuple[Key, Slot]]:
-    is_list_of_one = isinstance(given, list | tuple) and len(given) == 1
-    vector = given[0] if is_list_of_one and components > 2 else given  # type: ignore[index]
-    if isinstance(vector, str) and vector.strip():
-        return [(("weights",), Name(f"{vector.strip()}[{index}]")) for index in range(components - 1)]
-    weights = read_slots(given, "weights", components - 1, "one for each component but the last, which takes the rest")
-    return [(("weights", index), weight) for index, weight in enumerate(weights)]

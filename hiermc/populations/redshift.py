@@ -1,6 +1,7 @@
 """The redshifts of mergers whose rate per comoving volume and source-frame time is R0 ψ(z)."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
@@ -10,11 +11,12 @@ from numpy.polynomial.legendre import leggauss
 from hiermc.arrays import Array, Values, numerical
 from hiermc.cosmology import COSMOLOGIES
 from hiermc.errors import InputError, suggest
-from hiermc.populations.arguments import FINITE, NOT_NEGATIVE, POSITIVE, Names, check_keywords
+from hiermc.populations.arguments import FINITE, NOT_NEGATIVE, POSITIVE
 from hiermc.populations.base import Plausible, Prepared
 from hiermc.populations.family import Family, Settings
 from hiermc.populations.rejection import draw_under_stairs
 from hiermc.populations.scratch import Scratch, as_points, log_add, nan_outside
+from hiermc.slots import Slot
 
 NODES = 96
 
@@ -27,13 +29,19 @@ class RedshiftModel(Family):
     extras = ("cosmology",)
     numbers_only = ("max",)
 
-    def __init__(self, /, of: Names = None, **slots: Any) -> None:
-        check_keywords(slots, self.required, self.optional)
-        self._cosmology_name = name = slots.pop("cosmology", "Planck15")
+    def _read(self, slots: Mapping[str, Any]) -> dict[str, Slot]:
+        self._cosmology_name = name = slots.get("cosmology", "Planck15")
         if not isinstance(name, str) or name not in COSMOLOGIES:
             raise InputError(f"there is no cosmology {name!r}.{suggest(str(name), COSMOLOGIES)}", ("cosmology",))
-        super().__init__(of, **slots)
-        self.cosmology, self.max = COSMOLOGIES[name], float(self._numbers["max"])
+        self.cosmology = COSMOLOGIES[name]
+        return super()._read({key: given for key, given in slots.items() if key != "cosmology"})
+
+    def _rebuilt(self, of: tuple[str, ...], given: Mapping[str, Slot]) -> Self:
+        return type(self)(of, cosmology=self._cosmology_name, **given)
+
+    @property
+    def max(self) -> float:
+        return float(self._numbers["max"])
 
     @abstractmethod
     def log_psi(self, log_stretch: Array, s: Settings) -> Scratch:
@@ -48,9 +56,6 @@ class RedshiftModel(Family):
     def log_volume(self, values: Values) -> Array:
         """ln V in Gpc³, in the shape of the slots' values. NaN where those make no distribution."""
         return self._log_volume(self._admitted(values))
-
-    def named(self, *of: str) -> Self:
-        return type(self)(of, cosmology=self._cosmology_name, **self.given)
 
     @property
     def plausible(self) -> Plausible:

@@ -15,7 +15,7 @@ from hiermc.populations.base import Plausible, Prepared, Ranges
 from hiermc.populations.family import Family, Settings
 from hiermc.populations.rejection import draw_under_stairs
 from hiermc.populations.scratch import Scratch, as_points, log_add, nan_outside
-from hiermc.populations.taper import GRID, RatioNormaliser, sharpness, suppression
+from hiermc.populations.taper import RatioNormaliser, log_excesses, sharpness, suppression
 from hiermc.slots import Computed, Slot
 
 NODES, WEIGHTS = leggauss(32)
@@ -117,7 +117,7 @@ class Masses(Family):
             return Scratch(np.log(mass)) * s.beta
 
         highest = getattr(s, self.highest)
-        grid = s.mmin + (highest - s.mmin) * np.append(0, GRID)
+        grid = np.concatenate([s.mmin, s.mmin + np.exp(log_excesses(s.mmin, s.delta_m, highest))], 1)
         knots = np.sort(np.concatenate([grid, s.mmax, *knots], 1)).clip(max=highest)
         mass = draw_under_stairs(partial(tapered, primary), knots, rows, rng)
         ratio = draw_under_stairs(partial(tapered, secondary), grid, rows, rng, below=mass) / mass
@@ -139,7 +139,7 @@ class _Tabulated:
         self.settings = model._unstacked(table.reshape(shape).astype(dtype))
         self.pieces, self.sharpness = model.pieces(self.settings), sharpness(self.settings.delta_m)
         highest = getattr(s, model.highest)
-        self.normaliser = RatioNormaliser(s.beta, s.mmin, sharpness(s.delta_m), highest, self.settings.mmin)
+        self.normaliser = RatioNormaliser(s.beta, s.mmin, s.delta_m, highest, self.settings.mmin)
 
 
 _tabulate = lru_cache(maxsize=4)(_Tabulated)  # samples and injections are weighed at the same values in turn

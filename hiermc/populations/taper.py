@@ -5,13 +5,19 @@ import numpy as np
 from hiermc.arrays import Array
 from hiermc.populations.scratch import Scratch
 
-CELLS, SPAN = 256, 11.0
-STEP = SPAN / CELLS
-LOG_GRID = np.linspace(-SPAN, 0, CELLS + 1)
-GRID = np.exp(LOG_GRID)
-"""The knots of the normaliser, as fractions of the way from mmin to the highest mass."""
-DEEPEST = 600.0
-"""The table keeps the taper above exp(−DEEPEST), which float64 can still sum."""
+CELLS = 256
+FRACTIONS = np.linspace(0, 1, CELLS + 1)
+FIRST_IN_TAPER = 0.01
+"""The first knot lies this far through the taper, where S is e^−99, ..."""
+FIRST_IN_MMIN = 1e-6
+"""... but no nearer to mmin than this share of it."""
+
+
+def log_excesses(mmin: Array, delta_m: Array, highest: Array) -> Array:
+    """Evenly spaced knots in ln(m − mmin), (row, knot), that resolve the taper. The arguments are (row, 1)."""
+    reach = highest - mmin
+    first = np.minimum(np.maximum(FIRST_IN_TAPER * delta_m, FIRST_IN_MMIN * mmin), reach / 2)
+    return np.log(first) + np.log(reach / first) * FRACTIONS
 
 
 def sharpness(delta_m: Array) -> Array:
@@ -33,24 +39,24 @@ class RatioNormaliser:
     as m1 → mmin, so a table of lines in u leaves the edge exact.
     """
 
-    def __init__(self, beta: Array, mmin: Array, sharpness: Array, highest: Array, like: Array) -> None:
+    def __init__(self, beta: Array, mmin: Array, delta_m: Array, highest: Array, like: Array) -> None:
         """`like` has the shape in which the rows meet the points, and the points' precision."""
-        reach = highest - mmin
-        log_reach, excess = np.log(reach), reach * GRID
-        log_mass, u = np.log(mmin + excess), log_reach + LOG_GRID
-        log_height = beta * log_mass - np.minimum(suppression(Scratch(excess), sharpness).array, DEEPEST)
-        table = _balanced(np.log(_cumulative(_balanced(log_height + u))) - log_height - log_mass)
+        u = log_excesses(mmin, delta_m, highest)
+        step, excess = u[:, 1:2] - u[:, :1], np.exp(u)
+        log_mass = np.log(mmin + excess)
+        log_height = beta * log_mass - suppression(Scratch(excess, owned=True), sharpness(delta_m)).array
+        table = _balanced(np.log(step * _cumulative(_balanced(log_height + u))) - log_height - log_mass)
 
-        slopes = (table[:, 1:] - table[:, :-1]) * (1 / STEP)
+        slopes = (table[:, 1:] - table[:, :-1]) / step
         self._slopes = slopes.astype(like.dtype)
         self._intercepts = (table[:, :-1] - slopes * u[:, :-1]).astype(like.dtype)
-        self._origin = (log_reach - SPAN).reshape(like.shape).astype(like.dtype)
+        self._origin, self._rate = (a.reshape(like.shape).astype(like.dtype) for a in (u[:, 0], 1 / step))
         self._first_cell = np.arange(0, slopes.size, CELLS).reshape(like.shape)
 
     def __call__(self, excess: Scratch) -> Scratch:
         """ln G at m1 = mmin + excess. NaN if the excess is negative."""
         u = excess.apply(np.log).array
-        cell = ((Scratch(u) - self._origin) * (1 / STEP)).array.clip(0, CELLS - 1).astype(np.intp)
+        cell = ((Scratch(u) - self._origin) * self._rate).array.clip(0, CELLS - 1).astype(np.intp)
         cell += self._first_cell
         return excess * self._slopes.take(cell, mode="clip") + self._intercepts.take(cell, mode="clip")
 
@@ -63,7 +69,7 @@ def _balanced(table: Array) -> Array:
 
 
 def _cumulative(log_integrand: Array) -> Array:
-    """The integral in u from −∞ to each knot. The log is straight in each cell, and the first line runs on below it."""
+    """The integral up to each knot, in steps. The log is straight in each cell, and the first line runs on below it."""
     rise, height = log_integrand[:, 1:] - log_integrand[:, :-1] + 1e-300, np.exp(log_integrand)
     areas = np.concatenate([height[:, :1] / rise[:, :1], height[:, :-1] * np.expm1(rise) / rise], 1)
-    return STEP * areas.cumsum(1)
+    return areas.cumsum(1)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property, partial, reduce
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -13,7 +13,7 @@ from hiermc.populations.base import Prepared, Ranges
 from hiermc.populations.family import Family, Settings
 from hiermc.populations.scratch import Scratch, as_points, nan_outside
 from hiermc.populations.truncation import Truncation
-from hiermc.slots import Computed, Number, Slot, SlotLike
+from hiermc.slots import Computed, Number, Slot
 
 Features = tuple[Array, ...]
 
@@ -27,10 +27,10 @@ class Univariate(Family):
 
     dimension = 1
     extras = ("min", "max")
-    support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    support: tuple[float, float] = (-np.inf, np.inf)
     upper_edges: ClassVar[tuple[str, ...]] = ("max",)
 
-    def __init__(self, /, of: Names = None, **slots: SlotLike) -> None:
+    def __init__(self, /, of: Names = None, **slots: Any) -> None:
         super().__init__(of, **slots)
         self._lower = [self._slots[name] for name in ["min"] if name in self._slots]
         self._upper = [self._slots[name] for name in self.upper_edges if name in self._slots]
@@ -101,7 +101,7 @@ class Univariate(Family):
         for name, edge in edges.items():
             tighter = np.maximum if name == "min" else np.minimum
             slots[name] = computed(tighter, slots[name], edge) if name in slots else edge
-        return type(self)(self.of, **slots)
+        return self._rebuilt(self.of, slots)
 
     @numerical
     def prepare(self, points: Values) -> Prepared:

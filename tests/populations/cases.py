@@ -8,6 +8,8 @@ from scipy import stats
 
 from hiermc.populations import (
     Beta,
+    BetaByMoments,
+    BrokenPowerLaw,
     ChirpMass,
     Dirichlet,
     Distribution,
@@ -16,14 +18,20 @@ from hiermc.populations import (
     Gamma,
     HalfCauchy,
     HalfNormal,
+    Histogram,
     LogNormal,
     LogUniform,
     Mixture,
+    MultiPeak,
     MultivariateNormal,
     Normal,
     PowerLaw,
+    PowerLawPeak,
     Product,
+    RedshiftMadauDickinson,
+    RedshiftPowerLaw,
     StudentT,
+    TruncatedPowerLaw,
     Uniform,
     Univariate,
 )
@@ -38,9 +46,11 @@ class Case:
     invalid: dict[str, float] = field(default_factory=dict)
     """Each of these values, on its own, leaves no distribution."""
     breaks: tuple[float, ...] = ()
-    """Where the density jumps inside its bounds."""
+    """Where the density jumps inside its bounds, in its first parameter."""
     far: bool = False
     """Cut so far into a tail that float32 cannot resolve it."""
+    floor: Callable | None = None
+    """Where y starts at each x, if that varies. It ends at 1."""
 
     @property
     def values(self):
@@ -63,6 +73,15 @@ def multivariate(mean, sd, corr):
 def galaxy(**changes):
     slots = {"bulge_fraction": "A", "bulge_radius": "Rb", "disk_radius": "Rd", "disk_height": "Zd"}
     return Galaxy(of=["distance", "l", "b"], **slots | changes)
+
+
+def masses(model, hypers, invalid, breaks=(), **numbers):
+    distribution = model(of=["x", "y"], **{name: name for name in hypers}, **numbers)
+    return Case(distribution, hypers, None, invalid, breaks, floor=lambda x: (hypers | numbers)["mmin"] / x)
+
+
+def steps(weights, edges):
+    return stats.rv_histogram((weights, edges), density=False)
 
 
 FIDUCIAL = {"A": 0.25, "Rb": 0.5, "Rd": 2.5, "Zd": 0.2}
@@ -115,6 +134,12 @@ CASES = {
         cut(stats.beta(0.8, 1.5, 0, 3), 0.5),
         {"s": 0.4},
     ),
+    "beta_by_moments": Case(
+        BetaByMoments(of="x", mean="m", variance="v", scale=0.9),
+        {"m": 2 / 7, "v": 10 / 392},
+        stats.beta(2, 5, 0, 0.9).logpdf,
+        {"m": 1, "v": 0.22},
+    ),
     "beta, far": Case(Beta(of="x", alpha=3, beta="c", min=0.6), {"c": 2000}, far=True),
     "power_law": Case(
         PowerLaw(of="x", slope="k", min=2, max="c"),
@@ -137,6 +162,57 @@ CASES = {
     "chirp_mass, far": Case(ChirpMass(of="x", peak="M0", rise=40, fall=15, min=1.2), {"M0": 1e-25}, far=True),
     "galaxy": Case(galaxy(sun_distance=2), PUFFY, None, {"A": 1.1, "Rb": -1, "Rd": -1, "Zd": 0}),
     "galaxy, moving Sun": Case(galaxy(sun_distance="R0"), PUFFY | {"R0": 1.5}, None, {"R0": -1}),
+    "truncated_power_law": masses(
+        TruncatedPowerLaw, {"alpha": 1, "beta": -1, "mmin": 5, "mmax": 40}, {"mmin": 0, "mmax": 4, "alpha": np.inf}
+    ),
+    "truncated_power_law, all in the taper": masses(
+        TruncatedPowerLaw, {"delta_m": 20}, {"delta_m": -1}, alpha=-1, beta=3, mmin=5, mmax=15
+    ),
+    "broken_power_law": masses(
+        BrokenPowerLaw,
+        {"alpha_1": 0.5, "alpha_2": 4, "break_fraction": 0.25, "beta": 1.4, "mmin": 4, "mmax": 84, "delta_m": 5},
+        {"break_fraction": 1.1, "mmin": 90},
+        breaks=(24,),
+    ),
+    "power_law_peak": masses(
+        PowerLawPeak,
+        {"alpha": 2, "beta": 1.1, "mmin": 5, "mmax": 30, "lam": 0.2, "mpp": 34, "sigpp": 3.6, "delta_m": 4.8},
+        {"lam": -0.1, "sigpp": -1, "mmax": 101, "mmin": 31},
+        breaks=(30,),
+    ),
+    "multi_peak": masses(
+        MultiPeak,
+        {"lam": 0.5, "lam_1": 0.6, "mpp_1": 9, "sigpp_1": 1, "mpp_2": 110, "sigpp_2": 15, "delta_m": 8},
+        {"lam_1": 1.2, "sigpp_2": 0},
+        breaks=(15, 60),
+        alpha=3,
+        beta=-2,
+        mmin=4,
+        mmax=60,
+        ceiling=120,
+    ),
+    "redshift_power_law": Case(RedshiftPowerLaw(of="x", lamb="k"), {"k": 2.9}, None, {"k": np.inf}),
+    "redshift_power_law, fixed": Case(RedshiftPowerLaw(of="x", lamb=-6, max=1.9, cosmology="Planck15_LAL")),
+    "redshift_madau_dickinson": Case(
+        RedshiftMadauDickinson(of="x", gamma="g", kappa="k", z_peak="p", max=10),
+        {"g": 2.7, "k": 5.6, "p": 1.9},
+        None,
+        {"p": -0.5},
+    ),
+    "histogram": Case(
+        Histogram(of="x", min=-1, max=3, bins=4, weights="w"),
+        {"w[0]": 0.1, "w[1]": 0.45, "w[2]": 0.2},
+        steps([0.1, 0.45, 0.2, 0.25], [-1, 0, 1, 2, 3]).logpdf,
+        {"w[0]": 0.4, "w[2]": -0.1},
+        breaks=(0, 1, 2),
+    ),
+    "histogram, uneven and cut": Case(
+        Histogram(of="x", edges=[0, 1, 1.5, 4, 9], weights=[0.3, "w", 0.4], min="a", max=7),
+        {"w": 0.1, "a": 0.5},
+        cut(steps([0.3, 0.1, 0.4, 0.2], [0, 1, 1.5, 4, 9]), 0.5, 7),
+        {"w": 0.31, "a": 8},
+        breaks=(1, 1.5, 4),
+    ),
     "multivariate_normal": Case(
         MultivariateNormal(of=["x", "y", "z"], mean=["m", 0, 2], sd=[1, "s", 3], corr=[0.5, -0.3, "r"]),
         {"m": 1, "s": 0.5, "r": 0.2},
@@ -190,6 +266,18 @@ CASES = {
         None,
         {"w[0]": 0.6, "w[1]": -0.1},
         breaks=(-2, 1),
+    ),
+    "mixture, with a histogram": Case(
+        Mixture(
+            of="x",
+            weights=[0.6],
+            min=0.5,
+            components=[Histogram(min=0, max=3, bins=3, weights=["w", 0.5]), Normal(mean=1, sd=1)],
+        ),
+        {"w": 0.2},
+        None,
+        {"w": 0.6},
+        breaks=(1, 2, 3),
     ),
     "mixture, joint": Case(
         Mixture(

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from hiermc.populations import MODELS, Product, Univariate
+from hiermc.populations import MODELS, Product
+from hiermc.populations.family import Family
 from tests.populations.cases import CASES, UNIVARIATE
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -40,7 +41,11 @@ def log_tail(case, x, side):
     """ln of the probability below (side -1) or above (side 1) each x, with infinite ranges taken in ln distance."""
     edge = case.distribution.bounds(case.values)["x"][side > 0]
     if np.isfinite(edge):
-        return log_integral(case, np.minimum(x, edge), np.maximum(x, edge))
+        knots = np.clip(
+            [[-np.inf], *np.reshape(case.breaks, (-1, 1)), [np.inf]], np.minimum(x, edge), np.maximum(x, edge)
+        )
+        pieces = log_integral(case, knots[:-1], knots[1:])
+        return np.logaddexp.reduce(np.where(knots[:-1] < knots[1:], pieces, -np.inf))
     step = 0.02
     log_distance = np.log(np.abs(x))[:, None] + np.arange(-45, 45, step)
     terms = log_density(case, {"x": x[:, None] + side * np.exp(log_distance)}) + log_distance
@@ -62,6 +67,9 @@ def grid_masses(case, knots):
         shape = [1, 1] * axis + [len(half), -1] + [1, 1] * (len(knots) - axis - 1)
         points[name] = (edges[:-1, None] + half * (1 + nodes)).reshape(shape)
         volume = volume * (half * weights).reshape(shape)
+    if case.floor:
+        room = 1 - case.floor(points["x"])
+        points["y"], volume = 1 - room * points["y"], volume * room
     return (np.exp(log_density(case, points)) * volume).sum(tuple(range(1, 2 * len(knots), 2)))
 
 
@@ -72,11 +80,14 @@ def cells(case):
     if len(points) == 1:
         knots = np.sort([*np.quantile(pilot["x"], np.linspace(0.02, 0.98, 15)), *case.breaks])
         return masses_between(case, knots), np.bincount(np.searchsorted(knots, points["x"]), minlength=len(knots) + 1)
-    knots = {}
-    for name, (low, high) in case.distribution.bounds(case.values).items():
+    knots, bounds = {}, case.distribution.bounds(case.values)
+    if case.floor:  # measure y as a share of the way down to its floor, so that the support is a rectangle
+        pilot, points = (drawn | {"y": (1 - drawn["y"]) / (1 - case.floor(drawn["x"]))} for drawn in (pilot, points))
+        bounds["y"] = 0, 1
+    for name, (low, high) in bounds.items():
         x = pilot[name]
         ends = max(low, x.min() - np.ptp(x) / 2), min(high, x.max() + np.ptp(x))
-        knots[name] = np.array([ends[0], *np.quantile(x, [0.1, 0.35, 0.65, 0.9]), ends[1]])
+        knots[name] = np.sort([*ends, *np.quantile(x, [0.1, 0.35, 0.65, 0.9]), *(() if knots else case.breaks)])
     counts, _ = np.histogramdd([points[name] for name in knots], list(knots.values()))
     return grid_masses(case, knots).ravel(), counts.ravel()
 
@@ -168,7 +179,7 @@ def test_branches_sum_to_the_density(case):
     np.testing.assert_allclose(special.logsumexp(terms, axis=0), log_density(case, points), rtol=1e-12, atol=1e-12)
     assert len({branch.components for branch in branches}) == len(branches)
     for branch in branches:
-        assert all(isinstance(factor, Univariate | MODELS["galaxy"]) for factor in branch.factors)
+        assert all(isinstance(factor, Family) for factor in branch.factors)
         for index, factor in enumerate(branch.factors):
             assert factor.needs <= set(case.hypers).union(*(earlier.of for earlier in branch.factors[:index]))
 

@@ -10,15 +10,19 @@ from hiermc.errors import InputError
 from hiermc.populations import (
     MODELS,
     Beta,
+    BetaByMoments,
     ChirpMass,
     Dirichlet,
     Galaxy,
     HalfNormal,
+    Histogram,
     Mixture,
     MultivariateNormal,
     Normal,
     PowerLaw,
+    PowerLawPeak,
     Product,
+    RedshiftPowerLaw,
     Uniform,
 )
 from hiermc.slots import Computed, Name, Number
@@ -38,6 +42,10 @@ def mixture(of="x", weights=(0.5,), components=(UNIT, UNIT), **edges):
 
 def trio(**changes):
     return MultivariateNormal(**{"of": ["x", "y", "z"], "mean": [0, 0, 0], "sd": [1, 1, 1]} | changes)
+
+
+def peaked(**changes):
+    return PowerLawPeak(**{"alpha": 3, "beta": 1, "mmin": 5, "mmax": 80, "lam": 0.1, "mpp": 34, "sigpp": 4} | changes)
 
 
 RANGES = {"tau": (-1, 5), "zero": (0, 0), "positive": (0, np.inf), "most": (0.6, 1), "slope": (-2, 2)}
@@ -90,6 +98,22 @@ REFUSALS = [
     (lambda: mixture(weights=[0.5, "most"], components=[UNIT] * 3), "weights: these sum to 1.1"),
     (lambda: mixture(None, components=[trio(), trio()], min=0), "min: only a mixture over one parameter can be cut"),
     (lambda: mixture(min=1, max=0), "max: the lower edge (1)"),
+    (lambda: BetaByMoments(mean=0.1, variance=0.1), "variance: must be below mean × (1 − mean)"),
+    (lambda: peaked(of="mass_1"), "of: this distribution is over 2 parameters, not 1"),
+    (lambda: peaked(mmax=120), "mmax: reaches 120, above the ceiling of 100"),
+    (lambda: peaked(mmax=4), "mmax: the lower edge (5)"),
+    (lambda: peaked(ceiling="positive"), "ceiling: must be a number, not a name"),
+    (lambda: peaked(delta_m="tau"), "delta_m: must be at least 0"),
+    (lambda: RedshiftPowerLaw(lamb=1, max="most"), "max: must be a number, not a name"),
+    (lambda: RedshiftPowerLaw(lamb=1, cosmology="Planck15LAL"), "Did you mean 'Planck15_LAL'?"),
+    (lambda: Histogram(weights="w", min=0, max=1), "bins: missing. A histogram needs edges, or else"),
+    (lambda: Histogram(weights="w", edges=[0, 1, 2], bins=2), "bins: cannot go with edges"),
+    (lambda: Histogram(weights="w", min=0, max=1, bins=2.5), "bins: must be a whole number from 2 to 256"),
+    (lambda: Histogram(weights="w", min=1, max=1, bins=3), "max: must be above min"),
+    (lambda: Histogram(weights="w", edges=[0, 2, 1]), "edges: expected 3 to 257 numbers, each above"),
+    (lambda: Histogram(weights="w", edges=[0, "tau", 1]), "edges.1: must be a finite number"),
+    (lambda: Histogram(weights=[0.5], edges=[0, 1, 2, 3]), "weights: expected 2 values (one for each bin but"),
+    (lambda: Histogram(weights=[0.5, "most"], edges=[0, 1, 2, 3]), "weights: these sum to 1.1"),
 ]
 
 
@@ -139,6 +163,19 @@ def test_priors_are_named_later():
     assert mixture(None, min=0).named("a").bounds({}) == {"a": (0, np.inf)}
     listed = mixture(None, components=[UNIT, [UNIT], mixture(None)], weights="w")
     assert listed.named("a").of == ("a",)
+
+
+def test_a_dirichlets_scores_are_those_of_its_conditionals():
+    shares = Dirichlet(of=["a", "b", "c"], concentration=[0.5, "k", 3, 1])
+    z, values = np.random.default_rng(1).normal(0, 2, (5, 3)), {"k": np.arange(1.0, 6)}
+    values |= shares.from_scores(z, values)
+    np.testing.assert_allclose([part.to_score(values[part.of[0]], values) for part in shares.parts], z.T, atol=1e-7)
+
+
+def test_an_empty_bin_holds_no_draws_and_no_density():
+    histogram = Histogram(of="x", edges=[0, 1, 2, 3, 4, 5], weights=[0, 0.7, 0, 0.3])
+    assert set(histogram.draw({}, (500,), np.random.default_rng(1))["x"].astype(int)) == {1, 3}
+    np.testing.assert_allclose(np.exp(histogram.log_density({"x": np.arange(5.0)})), [0, 0.7, 0, 0.3, 0], atol=1e-15)
 
 
 def test_nested_components_have_their_own_labels():

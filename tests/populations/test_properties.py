@@ -9,7 +9,9 @@ from scipy import stats
 from hiermc.populations import MODELS, Univariate
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-families = pytest.mark.parametrize("family", [model for model in MODELS.values() if issubclass(model, Univariate)])
+families = pytest.mark.parametrize(
+    "family", [model for model in MODELS.values() if issubclass(model, Univariate) and model.domains]
+)
 seeded = settings(derandomize=True, max_examples=25, deadline=None, database=None)
 
 
@@ -18,6 +20,8 @@ def valid_slots(family, data):
     for name, domain in family.domains.items():
         value = data.draw(st.floats(-1, 2), label=name)
         slots[name] = domain.low + 10**value if domain.is_limited else 5 * value
+        if domain.high < np.inf:
+            slots[name] = domain.high * (value + 1.5) / 4
     if "max" in slots:
         slots["max"] = slots["min"] + 10 ** data.draw(st.floats(-1, 2), label="width")
     return slots

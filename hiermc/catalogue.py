@@ -86,7 +86,8 @@ class Catalogue:
         numbers = _parse(cells.data) if cells.dtype.kind == "T" else cells.data.astype(float)
         usable = np.isfinite(numbers) & ~np.ma.getmaskarray(cells)
         if not usable.all():
-            could_be_units = len(self.lines) > 0 and not usable[0] and cells[0] != "" and to_number(cells[0]) is None
+            from_text = len(self.lines) > 0 and cells.dtype.kind == "T"
+            could_be_units = from_text and not usable[0] and cells[0] != "" and to_number(cells[0]) is None
             hint = ". If this row holds units, start it with '# '" if could_be_units else ""
             self.require(usable, name, _fault(cells[np.argmin(usable)]) + hint)
         return numbers

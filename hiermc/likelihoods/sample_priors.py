@@ -35,7 +35,7 @@ def log_sample_prior(
         if not names_column(choice):
             return _log_merger_prior(choice, catalogue, parameters, universe)
         if catalogue.find(choice) is None:
-            raise InputError(f"{catalogue.origin} has no column '{choice}'.{catalogue.naming} {CHOICES}")
+            raise InputError(f"{catalogue.origin} has no column '{choice}'. {CHOICES}")
         return _log_positive(catalogue, choice)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from hiermc.arrays import Array
 from hiermc.catalogue import Catalogue
 from hiermc.cosmology import Cosmology
-from hiermc.errors import InputError, under
+from hiermc.errors import InputError, require_type, under
 from hiermc.likelihoods.sample_priors import COORDINATES
 from hiermc.readers.tables import Table
 
@@ -74,6 +74,7 @@ class Coordinates:
     """What a table can give, worked out from its names alone. `renames` is {our name: the file's}."""
 
     def __init__(self, table: Table, renames: Mapping[str, str], formulas: Sequence[Formula]) -> None:
+        require_type(renames, Mapping, "a dict of {our name: the file's}", "columns")
         self.table, self.formulas = table, formulas
         self.notes: list[str] = []
         self.known = self._other_names()
@@ -150,7 +151,7 @@ class Coordinates:
                 + (", redshift or luminosity_distance." if self.formulas else ", since the density is a column.")
             )
         if not self.formulas and name in COORDINATES:
-            self.table.header.naming += " None is derived, since the density is a column in the file's coordinates."
+            self.table.header.naming += " Nothing is derived, since the density is a column in the file's coordinates."
         return Route((self.heading(name),))
 
 

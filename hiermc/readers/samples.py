@@ -87,7 +87,7 @@ def read_samples(
         parameters,
         sample_prior,
         name,
-        as_names(label, "label"),
+        as_names(label, "label") if label else [],
         [*parameters, *further_columns(sample_prior, parameters), *([weight] if weight else [])],
         list(optional),
         columns or {},
@@ -164,8 +164,9 @@ class Request:
 
 
 def as_names(given: Sequence[str] | str, key: str) -> list[str]:
-    require_type(given, str | list | tuple | None, "a name or a list of names", key)
-    return [given] if isinstance(given, str) else list(map(str, given or ()))
+    if not (given and isinstance(given, str | list | tuple)):
+        raise InputError(f"expected a name or a list of names, not {given!r}.", (key,))
+    return [given] if isinstance(given, str) else list(map(str, given))
 
 
 def _named(part: Catalogue, column: str | None, names: str | np.ndarray) -> Catalogue:

@@ -117,7 +117,7 @@ def test_detector_frame_masses_never_pass_as_source_frame():
 
 def test_nothing_is_derived_beside_a_column_of_densities():
     file = csv({"mass_1": M1, "mass_2": M1 * Q, "prior": Z})
-    with pytest.raises(InputError, match=r"no column 'mass_ratio'.* None is derived"):
+    with pytest.raises(InputError, match=r"no column 'mass_ratio'.* Nothing is derived"):
         read_samples(file, ["mass_1", "mass_ratio"], sample_prior="prior", layout="file_per_source")
 
 
@@ -173,6 +173,7 @@ def test_long_tables_read_as_catalogues_do(content, is_fast, monkeypatch):
     ("right", "wrong", "message"),
     [
         ("-2e3", "nan", r"row 2 \(line 3\), column 'x': nan is not a finite"),
+        ("1.5", "inf", r"row 1 \(line 2\), column 'x': inf is not a finite"),
         ("-2e3", "", r"row 2 \(line 3\), column 'x'.*is missing"),
         ("b,", ",", r"row 2 \(line 3\), column 'id'.*is missing"),
         ("b,", "#b,", "line 3 could be a comment or a row"),

@@ -12,7 +12,9 @@ from pathlib import Path
 
 import hiermc
 
-JOBS = "toy1 toy2 toy2_noise eight_schools pleiades_depth pleiades field_stars sculptor galaxy"
+JOBS = (
+    "toy1 toy2 toy2_noise eight_schools pleiades_depth pleiades field_stars sculptor galaxy stacked_samples black_holes"
+)
 MEAN_TOLERANCE, SD_TOLERANCE = 0.2, 0.2
 
 

@@ -21,7 +21,7 @@ from hiermc.populations import Distribution
 
 FOCUSED_PER_BROAD = 4
 """Some trials come from populations all over the priors, so that no region is blind."""
-LEAST_SCREEN, THINNING = 5000, 12
+LEAST_SCREEN, THINNING = 4000, 16
 
 
 @dataclass(frozen=True)

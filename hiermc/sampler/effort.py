@@ -49,17 +49,16 @@ def choose_effort(model: Model, walkers: int, noise: Array, odds: Array, ideal_r
     """Each source's pairs, and the updates, that give the most independent draws for the work.
 
     A few sources make most of the noise, so they may get a second, larger size of pool. So do those whose `odds`
-    of moving are poor. `ideal_rate` is the chance of an accepted independent jump if pools had no noise.
+    of moving are poor. `ideal_rate` is the share of correlation that an update would remove if pools had no noise.
     """
-    # A rate measured before a refit understates the next, so the guess leans towards that of a good fit.
-    rate, harm, least = (ideal_rate * GOOD_RATE) ** 0.5, noise / odds, 1 + LEAST_ODDS / odds
+    harm, least = noise / odds, 1 + LEAST_ODDS / odds
     points = 2 * len(model.branches)
     affordable = PAIRS[: max(1, np.searchsorted(PAIRS, MAX_POINTS // (points * len(model)), "right"))]
     best = (np.inf, np.full(len(model), PAIRS[0]), int(UPDATES[0]))
     for usual, threshold in product(affordable, np.quantile(harm, 1 - HARD_SHARES)):
         hard = (harm > threshold) | (least > usual)
         pairs = np.where(hard, int(min(max(HARD_FACTOR * usual, least.max()), HARD_FACTOR * affordable[-1])), usual)
-        stay = (1 - rate * acceptance(noise, pairs)) ** UPDATES
+        stay = (1 - ideal_rate * acceptance(noise, pairs)) ** UPDATES
         # The precision that pools add in their worst direction, relative to the posterior's, times how long it lasts.
         added = (noise / pairs * (1 + 1 / ((pairs - 1) * odds))).sum() / (2 * model.priors.size**0.5)
         correlation = stay + (1 - stay) * added / (1 + added)

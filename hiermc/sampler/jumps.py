@@ -1,107 +1,24 @@
-"""Proposals for the hyper-parameters: jumps from a mixture of Student-t's fitted to the posterior, and local steps."""
+"""Proposals for the hyper-parameters, of three kinds, built on a mixture that is fitted to the posterior.
 
-from dataclasses import dataclass, replace
+- A *jump* is an independent draw from the mixture. It is best where the fit is good.
+- A *glide* renews only a part of the walker's place in the mixture. It suits many dimensions, and frees a walker from
+  a tail that the mixture underrates.
+- A *step* is a plain random walk, for necks and walls.
+"""
+
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from hiermc.arrays import Array, log_sum_exp
+from hiermc.sampler.components import Components
 
-DOF = 12
-BROAD_SHARE, BROAD_SCALE = 0.05, 2.0
-MIN_SHARE = 0.02
-MAX_SPLITS, MAX_COMPONENTS = 4, 12
-FRINGE_SHARE, PRIOR_SHARE = 0.2, 0.02
+STEP, JUMP, GLIDE = range(3)
+KINDS = 3
+BROAD_SHARE, FRINGE_SHARE, PRIOR_SHARE = 0.05, 0.2, 0.02
 FIT_DRAWS = 3000
-
-
-@dataclass(frozen=True)
-class Components:
-    """A mixture of Student-t's over the scores."""
-
-    shares: Array
-    means: Array
-    roots: Array
-    """Cholesky factors of the scale matrices, (component, row, column)."""
-
-    @cached_property
-    def _whiten(self) -> tuple[Array, Array]:
-        log_height = np.log(self.shares) - np.log(np.diagonal(self.roots, axis1=1, axis2=2)).sum(1)
-        return np.linalg.inv(self.roots).mT, log_height[:, None]
-
-    def pulls(self, scores: Array) -> Array:
-        """(component, draw, score), in each component's own units."""
-        return (scores - self.means[:, None]) @ self._whiten[0]
-
-    def log_terms(self, scores: Array) -> Array:
-        """(component, draw), up to one constant."""
-        return self._whiten[1] - (DOF + scores.shape[1]) / 2 * np.log1p(np.square(self.pulls(scores)).sum(2) / DOF)
-
-    def offsets(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Draws, as their component's mean and their offset from it."""
-        which = np.minimum(np.searchsorted(self.shares.cumsum(), rng.random(count)), len(self.shares) - 1)
-        pulls = rng.standard_normal((count, self.means.shape[1])) / np.sqrt(rng.chisquare(DOF, (count, 1)) / DOF)
-        return self.means[which], np.einsum("nij,nj->ni", self.roots[which], pulls)
-
-    def plus(self, other: "Components", share: float) -> "Components":
-        shares = np.concatenate([(1 - share) * self.shares, share * other.shares])
-        return Components(shares, np.concatenate([self.means, other.means]), np.concatenate([self.roots, other.roots]))
-
-    def refitted(self, scores: Array, effective: float, rounds: int = 3) -> Self:
-        """Expectation-maximisation on draws worth `effective` independent ones.
-
-        Each component leaves its present value only as far as the draws can tell the difference (James-Stein).
-        """
-        size, pulls, fitted = scores.shape[1], self.pulls(scores), self
-        for _ in range(rounds):
-            log_terms = fitted.log_terms(scores)
-            belongs = np.exp(log_terms - log_sum_exp(log_terms, 0)) + 1e-300
-            shares = belongs.mean(1)
-            belongs /= belongs.sum(1, keepdims=True)
-            draws = effective * shares + 1e-9
-            mean = np.einsum("cn,cni->ci", belongs, pulls)
-            centred = pulls - mean[:, None]
-            change = (centred * belongs[..., None]).mT @ centred - np.eye(size)
-            mean *= _trust(np.square(mean).sum(1), size / draws, draws / (draws + 1))[:, None]
-            noise = size * (size + 1) / draws
-            change *= _trust(np.square(change).sum((1, 2)), noise, draws / (draws + size + 2))[:, None, None]
-            shares = np.maximum(shares, MIN_SHARE)
-            fitted = replace(
-                self,
-                shares=shares / shares.sum(),
-                means=self.means + np.einsum("cij,cj->ci", self.roots, mean),
-                roots=self.roots @ np.linalg.cholesky(np.eye(size) + change),
-            )
-        return fitted
-
-    def enriched(self, scores: Array, effective: float) -> "Components":
-        """Add components while they explain the draws better than their number of parameters costs (AIC)."""
-        size, best = scores.shape[1], self
-        for _ in range(min(MAX_SPLITS, MAX_COMPONENTS - len(self.shares))):
-            trial = best._split(scores).refitted(scores, effective, 8).refitted(scores, effective, 8)
-            gain = (log_sum_exp(trial.log_terms(scores), 0) - log_sum_exp(best.log_terms(scores), 0)).mean()
-            if not gain * effective > (size + 1) * (size + 2) / 2:
-                break
-            best = trial
-        return best
-
-    def _split(self, scores: Array) -> "Components":
-        """Halve the component whose draws are most surely skewed, along the direction of the skew."""
-        pulls, own = self.pulls(scores), self.log_terms(scores).argmax(0) == np.arange(len(self.shares))[:, None]
-        skews = np.einsum("cn,cni->ci", np.minimum(np.square(pulls).sum(2), 20 + pulls.shape[2]) * own, pulls) + 1e-9
-        worst = int((np.square(skews).sum(1) / (own.sum(1) + 1)).argmax())
-        shift = 0.6 * self.roots[worst] @ skews[worst] / np.linalg.norm(skews[worst])
-        index = np.append(np.arange(len(self.shares)), worst)
-        shares, means = self.shares[index], self.means[index]
-        shares[[worst, -1]] /= 2
-        means[[worst, -1]] += [-shift, shift]
-        return Components(shares, means, self.roots[index])
-
-
-def _trust(signal: Array, noise: Array, most: Array) -> Array:
-    """The share of a measured change that is not noise."""
-    return most * np.maximum(1 - noise / (signal + 1e-300), 0.2)
 
 
 @dataclass(frozen=True)
@@ -110,45 +27,59 @@ class Jumps:
     """One component for each mode of the posterior."""
     shape: Components
     """The same, with further components for skewed and curved posteriors."""
-    independent_share: float = 0.7
+    shares: Array = field(default_factory=lambda: np.array([0.2, 0.5, 0.3]))
+    """Of each kind."""
     step: float = 1.0
-    """The typical length of a local step, in posterior widths."""
+    """The typical length of a step, in posterior widths."""
+    renewal: float = 0.3
+    """The typical share of the variance that a glide renews."""
 
     @cached_property
     def _source(self) -> Components:
-        source = self.shape.plus(replace(self.modes, roots=BROAD_SCALE * self.modes.roots), BROAD_SHARE)
         count, size = self.shape.means.shape
+        wider = min(2, 1 + 1.5 / size**0.5)  # in many dimensions a much wider copy would not overlap
+        source = self.shape.plus(replace(self.modes, roots=wider * self.modes.roots), BROAD_SHARE)
         if count == 1:
             return source
         # What is far from normal goes on beyond the draws that were fitted: into a neck, a tail or another mode.
-        fringe = Components(np.full(count, 1 / count), self.shape.means, BROAD_SCALE * self.shape.roots)
+        fringe = Components(np.full(count, 1 / count), self.shape.means, wider * self.shape.roots)
         prior = Components(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
         return source.plus(fringe, FRINGE_SHARE).plus(prior, PRIOR_SHARE)
 
     def propose(self, scores: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """New scores, ln of their Hastings factors, and which of them are independent of the old."""
+        """New scores, ln of their Hastings factors, and their kinds."""
         count, size = scores.shape
         centres, offsets = self._source.offsets(count, rng)
-        kind, spread = rng.random((2, count, 1))
-        independent = kind < self.independent_share
+        choice, spread = rng.random((2, count, 1))
+        kind = np.searchsorted(self.shares.cumsum()[:-1], choice)
         # Steps span a decade, and some are up to 100 times shorter in a coordinate, to suit a narrow neck or a wall.
         decades = spread - 0.5 + 2 * np.minimum(rng.random(scores.shape) * (size + 1) - 1, 0)
-        new = np.where(independent, centres + offsets, scores + offsets * self.step / size**0.5 * 10**decades)
+        new = np.where(kind == STEP, scores + offsets * self.step / size**0.5 * 10**decades, centres + offsets)
+        if (kind == GLIDE).any():
+            renewal = np.minimum(self.renewal * 4 ** (spread - 0.5), 1)
+            new = np.where(kind == GLIDE, self._source.nearby(scores, renewal, rng), new)
         old_density, new_density = log_sum_exp(self._source.log_terms(np.concatenate([scores, new])), 0).reshape(2, -1)
-        return new, np.where(independent[:, 0], old_density - new_density, 0), independent[:, 0]
+        return new, np.where(kind[:, 0] == STEP, 0, old_density - new_density), kind[:, 0]
 
-    def retuned(self, scores: Array, effective: float, tried: Array, accepted: Array) -> Self:
-        """Fit to new draws, and favour the kind of proposal that travels further."""
-        local_rate, independent_rate = (accepted + 0.3) / (tried + 1)
-        local_travel = local_rate * self.step**2 / scores.shape[1]
+    def forgetting(self, rates: Array) -> float:
+        """The share of a walker's correlation that one update removes, if each kind is accepted at these rates."""
+        travel = np.array([self.step**2 / self.shape.means.shape[1] / 2, 1, 1 - (1 - self.renewal) ** 0.5])
+        return float(self.shares @ (rates * np.minimum(travel, 1)))
+
+    def retuned(self, scores: Array, effective: float, rates: Array) -> Self:
+        """Fit to new draws. The fewer jumps were accepted, the more of them give way to glides."""
         scores = scores[:: len(scores) // FIT_DRAWS + 1]
         modes = shape = self.modes.refitted(scores, effective)
         if len(self.shape.shares) > len(modes.shares):  # once a posterior is known not to be normal, add more freely
             shape, effective = self.shape.refitted(scores, effective, 8), 3 * effective
+        step_travel = rates[STEP] * self.step**2 / scores.shape[1]
+        stepping = np.clip(step_travel / (step_travel + 4 * rates[JUMP]), 0.1, 0.7)
+        gliding = np.clip(1 - 2 * rates[JUMP], 0, 0.8)
         return replace(
             self,
             modes=modes,
             shape=shape.enriched(scores, effective),
-            independent_share=float(np.clip(4 * independent_rate / (4 * independent_rate + local_travel), 0.3, 0.9)),
-            step=self.step * float(np.clip(local_rate / 0.35, 0.2, 2) ** 0.7),
+            shares=np.array([stepping, (1 - stepping) * (1 - gliding), (1 - stepping) * gliding]),
+            step=self.step * float(np.clip(rates[STEP] / 0.35, 0.2, 2) ** 0.7),
+            renewal=float(np.clip(self.renewal * np.clip(rates[GLIDE] / 0.35, 0.3, 2), 0.01, 0.6)),
         )

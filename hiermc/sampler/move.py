@@ -12,7 +12,7 @@ from hiermc.arrays import Array, of_sources, stream
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 from hiermc.model.monte_carlo import Audit, Focus
-from hiermc.sampler.jumps import Jumps
+from hiermc.sampler.jumps import KINDS, Jumps
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.refresh import refresh
@@ -41,9 +41,9 @@ class Counts:
 
     turnover: Array
     """How often each source moved, summed over walkers."""
-    tried: Array = field(default_factory=lambda: np.zeros(2))
-    """Updates of the hyper-parameters, as (local steps, independent jumps); `accepted` likewise."""
-    accepted: Array = field(default_factory=lambda: np.zeros(2))
+    tried: Array = field(default_factory=lambda: np.zeros(KINDS))
+    """Updates of the hyper-parameters, by kind; `accepted` likewise."""
+    accepted: Array = field(default_factory=lambda: np.zeros(KINDS))
     audit: Array | None = None
     """The walkers' last audit, (field, walker), which is too dear to repeat."""
     cut: float = 0.0
@@ -122,13 +122,13 @@ class PooledMove(emcee.moves.Move):
         """Metropolis-Hastings on the hyper-parameters with the base numbers fixed. `weights` follow the walkers."""
         moved = np.zeros(len(state.coords), bool)
         for _ in range(self.tuning.updates):
-            scores, log_hastings, independent = self.tuning.jumps.propose(state.coords, rng)
+            scores, log_hastings, kinds = self.tuning.jumps.propose(state.coords, rng)
             new_weights, log_prob = self._weigh(pools, *self.model.log_shared(scores))
             accept = np.log(rng.random(len(scores))) < log_prob - state.log_prob + log_hastings
             state.coords[accept], state.log_prob[accept] = scores[accept], log_prob[accept]
             for old, new in zip(weights, new_weights, strict=True):
                 old[accept] = new[accept]
             moved |= accept
-            self.counts.tried += np.bincount(independent, minlength=2)
-            self.counts.accepted += np.bincount(independent, accept, minlength=2)
+            self.counts.tried += np.bincount(kinds, minlength=KINDS)
+            self.counts.accepted += np.bincount(kinds, accept, minlength=KINDS)
         return moved

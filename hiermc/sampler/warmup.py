@@ -8,14 +8,15 @@ from hiermc.model import Model
 from hiermc.sampler.climb import Peaks
 from hiermc.sampler.effort import GOOD_RATE, acceptance, choose_effort, mobility, pool_noise, single_precision_suffices
 from hiermc.sampler.ensemble import Ensemble
-from hiermc.sampler.jumps import MIN_SHARE, Components, Jumps
+from hiermc.sampler.components import MIN_SHARE, Components
+from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.matching import cover, match, measured_plan
 from hiermc.sampler.move import Tuning
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
 
-LARGE_SWEEP = 2000
-"""Single precision pays only with more sources than this in an ensemble."""
+LARGE_SWEEP = 4000
+"""Single precision pays only with more pairs of points than this in an ensemble."""
 
 
 def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.random.Generator) -> Tuning:
@@ -28,7 +29,13 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
     nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ roots[0].T
     noise = pool_noise(model, plan, nearby, rng)
     pairs, updates = choose_effort(model, walkers, noise, np.ones(len(model)), GOOD_RATE)
-    return Tuning([plan], Jumps(modes, modes), pairs, updates, _single_precision(model, [plan], nearby, walkers, rng))
+    return Tuning(
+        [plan],
+        Jumps(modes, modes),
+        pairs,
+        updates,
+        _single_precision(model, [plan], nearby, walkers * pairs.sum(), rng),
+    )
 
 
 def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -62,7 +69,8 @@ def retune(
     tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in ensembles], 0)
     walkers = len(ensembles[0].scores)
     few = scores[rng.permutation(len(scores))[: int(np.clip(4000 // len(model), 4, 16))]]
-    jumps = tuning.jumps.retuned(scores, ess, tried, accepted)
+    rates = (accepted + 0.35) / (tried + 1)
+    jumps = tuning.jumps.retuned(scores, ess, rates)
     # Every mode must stay within reach, but only one that the walkers stay in is worth larger pools.
     centres = jumps.modes.means if len(jumps.modes.shares) > 1 else few[:0]
     held = centres[jumps.modes.shares[: len(centres)] > 2 * MIN_SHARE]
@@ -72,14 +80,14 @@ def retune(
     few = np.concatenate([few, held]) if len(held) > 1 else few
     noise = min((pool_noise(model, plan, few, rng) for plan in plans), key=np.sum)
     turnover = np.sum([each.counts.turnover for each in ensembles], 0) * tuning.updates / tried.sum()
-    rate = (accepted[1] + 0.5) / (tried[1] + 1) * jumps.independent_share / acceptance(noise, tuning.pairs)
-    pairs, updates = choose_effort(model, walkers, noise, mobility(turnover, tuning.pairs), min(rate, GOOD_RATE))
-    return Tuning(plans, jumps, pairs, updates, _single_precision(model, plans, few, walkers, rng))
+    rate = min(jumps.forgetting(rates) / acceptance(noise, tuning.pairs), GOOD_RATE)
+    pairs, updates = choose_effort(model, walkers, noise, mobility(turnover, tuning.pairs), rate)
+    return Tuning(plans, jumps, pairs, updates, _single_precision(model, plans, few, walkers * pairs.sum(), rng))
 
 
-def _single_precision(model: Model, plans: list[Plan], scores: Array, walkers: int, rng: np.random.Generator) -> bool:
+def _single_precision(model: Model, plans: list[Plan], scores: Array, pairs: int, rng: np.random.Generator) -> bool:
     return (
-        walkers * len(model) >= LARGE_SWEEP
+        pairs >= LARGE_SWEEP
         and not any(proposal.follows for plan in plans for proposal in Block.of(model, plan).proposals)
         and all(single_precision_suffices(model, plan, scores, rng) for plan in plans)
     )

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import ndtri
 
 import hiermc as h
-from hiermc.sampler.jumps import Components, Jumps
+from hiermc.sampler.components import Components
+from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.move import Tuning
 from hiermc.sampler.proposal import Fit
 

@@ -66,12 +66,12 @@ def running_mean(panel: Axes, name: str, entries: Entries) -> None:
 
 
 def bias(panel: Axes, name: str, entries: Entries) -> None:
+    panel.use_sticky_edges = False  # a bar would otherwise end on the frame
     for index, (_, cell) in entries.items():
         panel.bar(index, 2 * cell["mean_sd"], 0.6, -cell["mean_sd"], color="0.88")
         look: dict[str, Any] = _look(index, cell["settings"]) | {"linestyle": "none"}
         panel.errorbar(index, cell["bias"], cell["bias_error"], capsize=3, **look)
     panel.axhline(0, color="0.3", linewidth=0.8)
-    panel.use_sticky_edges = False
     panel.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     _name_axes(panel, "cell", f"{name}: bias of the MAP")
 

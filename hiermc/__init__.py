@@ -12,6 +12,7 @@ _MODULES = {
     "errors": "InputError",
     "model": "Model Simulation",
     "readers": "read_catalogue",
+    "readers.tdi": "read_tdi",
     "likelihoods": "Gaussian Measured",
     "likelihoods.lisa": "Lisa",
     "populations": "Uniform LogUniform Normal HalfNormal LogNormal StudentT HalfCauchy Exponential Gamma Beta "

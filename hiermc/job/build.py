@@ -79,7 +79,7 @@ def _model_parts(job: JobSection, document: Document) -> tuple[Any, Likelihood, 
     """The arguments of Model. The catalogue is read last, so that a slip in the job is reported without that wait."""
     population = _distributions(job.population, "population")
     priors = {name: _prior(prior, name) for name, prior in job.priors.items()}
-    likelihood = _likelihood(job.sources)
+    likelihood = _likelihood(job.sources, document)
     return _sources(job.sources, document), likelihood, population, priors, job.truth
 
 
@@ -102,11 +102,16 @@ def _distributions(given: Any, *key: str | int) -> Any:
         return MODELS[given.model](**keywords)
 
 
-def _likelihood(sources: SourcesSection) -> Likelihood:
+def _likelihood(sources: SourcesSection, document: Document) -> Likelihood:
     if sources.likelihood == "lisa":
         from hiermc.likelihoods.lisa import Lisa
+        from hiermc.readers.tdi import read_tdi
 
-        return Lisa(**sources.model_dump(include=set(OWN_KEYS["lisa"]), exclude_none=True))
+        keywords = sources.model_dump(include=set(OWN_KEYS["lisa"]), exclude_none=True)
+        if sources.data:
+            with under("sources", "data"):
+                keywords["data"] = read_tdi(document.path("sources", "data"))
+        return Lisa(**keywords)
     measured = {}
     for name, section in (sources.measured or {}).items():
         with under("sources", "measured", name):

@@ -15,7 +15,7 @@ from hiermc.job.plain_yaml import MAX_BYTES, MAX_DEPTH, TOO_DEEP, YamlError, par
 Source = str | Path | Mapping[str, Any]
 Overrides = Sequence[str] | Mapping[str, Any]
 """Either texts such as `sampler.ess=200`, whose values are YAML, or a mapping such as {"sampler.ess": 200}."""
-FILE_KEYS = ("sources.file", "sources.simulate.like", "sources.simulate.file")
+FILE_KEYS = ("sources.file", "sources.simulate.like", "sources.simulate.file", "sources.data")
 
 
 class Origin(NamedTuple):

@@ -118,7 +118,7 @@ Measurement = Annotated[MeasuredSection, BeforeValidator(lambda given: {} if giv
 Mission: Any = one_of("a mission's name or its values", str=Text, dict=dict[str, Slot])
 OWN_KEYS = {
     "gaussian": ("measured", "fisher"),
-    "lisa": ("mission", "years", "channels", "confusion", "nodes", "noise_scale", "fisher"),
+    "lisa": ("mission", "years", "channels", "confusion", "nodes", "noise_scale", "fisher", "data"),
 }
 """The keys of `sources` that belong to each likelihood."""
 
@@ -139,6 +139,7 @@ class SourcesSection(Section):
     confusion: bool | None = None
     nodes: Whole | None = None
     noise_scale: Slot | None = None
+    data: Text | None = None
 
     @classmethod
     def refuse_unbuilt_values(cls, given: dict[str, Any]) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hiermc.arrays import Array
+from hiermc.arrays import Array, Values
 
 LIGHT = 299792458.0
 SUN_GM = 1.32712440018e20
@@ -35,6 +35,11 @@ class Binaries(NamedTuple):
     polarisation: Array
     phase: Array
 
+    @classmethod
+    def named(cls, values: Values) -> "Binaries":
+        """From parameters as a job names them, with `distance`."""
+        return cls(*(1 / values["distance"] if name == "inverse_distance" else values[name] for name in cls._fields))
+
     def take(self, rows: Array | slice) -> "Binaries":
         return Binaries(*(column[rows] for column in self))
 
@@ -58,6 +63,30 @@ class Binaries(NamedTuple):
         plus, cross = -wave * (1 + self.cos_inclination**2), 2j * wave * self.cos_inclination
         cos, sin = np.cos(2 * self.polarisation), np.sin(2 * self.polarisation)
         return np.array([plus * cos - cross * sin, plus * sin + cross * cos])
+
+    def polarised(self, polarisations: Array) -> "Binaries":
+        """These binaries at the distance and orientation that give these complex amplitudes."""
+        plus, cross = polarisations
+        right, left = np.sqrt(-plus - 1j * cross), np.sqrt(-plus + 1j * cross)
+        total = np.abs(right) + np.abs(left)
+        return self._replace(
+            inverse_distance=total**2 / 4 / strain_at_one_kpc(self.frequency, self.chirp_rate),
+            cos_inclination=(np.abs(right) - np.abs(left)) / total,
+            polarisation=(np.angle(right) - np.angle(left)) / 2 % np.pi,
+            phase=-(np.angle(right) + np.angle(left)) % (2 * np.pi),
+        )
+
+    def facing(self, direction: Array) -> "Binaries":
+        """These binaries along ecliptic vectors of any length, with each l on the turn nearest its old value."""
+        x, y, z = np.tensordot(TO_ECLIPTIC.T, direction, 1)
+        turn = np.angle((x + 1j * y) * np.exp(-1j * self.l))
+        return self._replace(l=self.l + turn, b=np.arctan2(z, np.hypot(x, y)))
+
+
+def isotropic(count: int, rng: np.random.Generator) -> dict[str, Array]:
+    """Random orientations. A binary's does not depend on how many follow it."""
+    angles = rng.random((count, 3)) * [2, np.pi, 2 * np.pi] - [1, 0, 0]
+    return dict(zip(Binaries._fields[-3:], angles.T, strict=True))
 
 
 def chirp_mass(frequency: Array, chirp_rate: Array) -> Array:

@@ -25,6 +25,12 @@ def slopes(detector: Detector, binaries: Binaries) -> Array:
     return np.stack(rows, 1)
 
 
+def linearised(detector: Detector, data: Array, binaries: Binaries) -> tuple[Array, Array]:
+    """The Fisher matrices and the gradients of ln L at these binaries, for noise of level 1."""
+    rows = slopes(detector, binaries)
+    return rows @ rows.mT, np.einsum("npk,nk->np", rows, as_real(data - detector.signal(binaries)))
+
+
 def as_real(signals: Array) -> Array:
     """(source, channel, node) as (source, number), in which Re<g, h> is the dot product."""
     return np.ascontiguousarray(signals).reshape(len(signals), -1).view(float)

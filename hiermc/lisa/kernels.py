@@ -69,16 +69,23 @@ def _arm(
 
 
 @njit(forceinline=True, **_OPTIONS)
+def _at_centre(orbit: Array, j: int, wave: Vector, k: Vector) -> tuple[float, float]:
+    """The emitted frequency and the heterodyned phase of the wave that passes the triangle's centre at time j."""
+    frequency, offset, rate = wave
+    time, delay = orbit[0, j], k[0] * orbit[1, j] + k[1] * orbit[2, j]
+    emitted = time - delay
+    bend = 11 / 3 * rate * rate / frequency * emitted
+    phase = offset * time - frequency * delay + (rate / 2 + bend / 6) * emitted * emitted
+    return frequency + (rate + bend / 2) * emitted, phase
+
+
+@njit(forceinline=True, **_OPTIONS)
 def _response(
     orbit: Array, j: int, arm: float, wave: Vector, frame: tuple[Vector, Vector, Vector], mix: Vector
 ) -> tuple[complex, complex, complex]:
     """B_plus and B_cross of the channel `mix` · (X, Y, Z) at time j, and the factor that they share."""
-    frequency, offset, rate = wave
-    time, delay = orbit[0, j], frame[0][0] * orbit[1, j] + frame[0][1] * orbit[2, j]
-    emitted = time - delay
-    bend = 11 / 3 * rate * rate / frequency * emitted
-    arm_turns = (frequency + (rate + bend / 2) * emitted) * arm
-    phase = offset * time - frequency * delay + (rate / 2 + bend / 6) * emitted * emitted
+    frequency, phase = _at_centre(orbit, j, wave, frame[0])
+    arm_turns = frequency * arm
     r1 = _in_frame(frame, orbit[3, j], orbit[4, j], orbit[5, j])
     r2 = _in_frame(frame, orbit[6, j], orbit[7, j], orbit[8, j])
     r3 = (-r1[0] - r2[0], -r1[1] - r2[1], -r1[2] - r2[2])
@@ -104,6 +111,16 @@ def bases(orbit: Array, arm: float, waves: Array, mixes: Array, out: Array) -> N
             for j in range(orbit.shape[1]):
                 plus, cross, shared = _response(orbit, j, arm, wave, frame, mix)
                 out[source, 0, channel, j], out[source, 1, channel, j] = plus * shared, cross * shared
+
+
+@njit(**_OPTIONS)
+def carriers(orbit: Array, waves: Array, out: Array) -> None:
+    """Fill out[source, time] with exp(iΘ)."""
+    for source in range(waves.shape[1]):
+        wave = waves[0, source], waves[1, source], waves[2, source]
+        k = _wave_frame(waves[3, source], waves[4, source], waves[5, source])[0]
+        for j in range(orbit.shape[1]):
+            out[source, j] = _turn(_at_centre(orbit, j, wave, k)[1])
 
 
 @njit(**_OPTIONS)

@@ -17,8 +17,8 @@ CHANNELS = {
 """Each channel as a sum of the Michelson combinations X, Y and Z."""
 STRETCH = 0.99
 """Gauss-Legendre nodes crowd at the ends. This map spreads them almost evenly, which resolves faster terms."""
-RESOLVED_ARM_PHASE = 2.2
-"""2π f L/c up to which the usual number of nodes resolves the response: 21 mHz with arms of 5e9 m."""
+USUAL_FREQUENCY, USUAL_ARM_PHASE = 0.02, 2.1
+"""Unless more are asked for, the nodes reach whichever is lower. This 2π f L/c is 20 mHz with arms of 5e9 m."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,16 @@ class Mission:
     years: float = 4
     confusion: bool = False
     least_nodes: int = 0
+    projected: bool = False
+    """Whether its data are projected on the nodes, which must then interpolate a signal and not only integrate it."""
 
     @property
     def duration(self) -> float:
         return self.years * YEAR
+
+    @property
+    def mixes(self) -> Array:
+        return np.array([CHANNELS[name] for name in self.channels])
 
     def arm_phase(self, frequency: Array | float) -> Array:
         return 2 * np.pi * np.asarray(frequency) * self.arm_length / LIGHT
@@ -60,18 +66,31 @@ class Mission:
         return np.array([psd[channel] for channel in self.channels]) / self.arm_length**2
 
     def nodes_needed(self, frequency: float) -> int:
-        """Enough nodes for ln L to 0.04 up to this frequency. A and E together cancel the triangle's spin; X does not."""
-        usual = 32 if {"A", "E"} <= set(self.channels) else 48
-        faster = max(1, float(self.arm_phase(frequency)) / RESOLVED_ARM_PHASE)
-        return 8 * int(np.ceil(usual * max(1, self.years / 4) * faster / 8))
+        """Enough nodes for ln L to 0.04 up to this frequency: about one for each cycle in a signal's power.
+
+        The cycles are harmonics of the year, and the constants are fitted to measured errors. Longer arms add
+        harmonics, and A and E together cancel those of the triangle's spin.
+        """
+        phase = float(self.arm_phase(frequency))
+        cancels = self.channels == ("A", "E") and phase <= USUAL_ARM_PHASE and not self.projected
+        if cancels and self.years == 4:
+            return 32  # whose alias falls between two harmonics: 34 nodes err three times as much
+        harmonics = 8 + phase if cancels else max(12, 11 + 1.1 * phase)
+        needed = max(32, harmonics * self.years)
+        return _in_eights(max(64, 1.3 * needed) if self.projected else needed)
 
     @cached_property
     def nodes(self) -> tuple[Array, Array]:
         """Times and quadrature weights, in seconds."""
-        x, weights = np.polynomial.legendre.leggauss(max(self.least_nodes, self.nodes_needed(0)))
+        usual = min(USUAL_FREQUENCY, 0.999 * USUAL_ARM_PHASE / float(self.arm_phase(1)))
+        x, weights = np.polynomial.legendre.leggauss(max(_in_eights(self.least_nodes), self.nodes_needed(usual)))
         half = self.duration / 2 / np.arcsin(STRETCH)
         times = self.duration / 2 + half * np.arcsin(STRETCH * x)
         return times, half * weights * STRETCH / np.sqrt(1 - (STRETCH * x) ** 2)
+
+    def unstretched(self, times: Array) -> Array:
+        """Times in the coordinate from -1 to 1 in which the nodes are those of Gauss and Legendre."""
+        return np.sin(np.arcsin(STRETCH) * (2 * times / self.duration - 1)) / STRETCH
 
     @property
     def window(self) -> float:
@@ -84,6 +103,11 @@ MISSIONS = {
     "classic": Mission(5e9, 4e-22, 9e-30),
     "elisa": Mission(1e9, 1.153e-22, 2.13e-29, acceleration_slope=1, channels=("X",)),
 }
+
+
+def _in_eights(count: float) -> int:
+    """Rounded up to fill the vector registers."""
+    return 8 * int(np.ceil(count / 8))
 
 
 def confusion_noise(f: Array) -> Array:

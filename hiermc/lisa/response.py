@@ -12,9 +12,11 @@ import numpy as np
 from hiermc.arrays import Array
 from hiermc.lisa import kernels
 from hiermc.lisa.binaries import AU, LIGHT, SUN_GM, Binaries
-from hiermc.lisa.mission import CHANNELS, Mission
+from hiermc.lisa.mission import Mission
 
 ORBITAL_RATE = (SUN_GM / AU**3) ** 0.5
+DOPPLER = ORBITAL_RATE * AU / LIGHT
+"""The largest relative shift of frequency that the orbit makes."""
 
 
 def orbit_table(times: Array, gains: Array) -> Array:
@@ -63,9 +65,14 @@ class Detector:
     @classmethod
     def tuned(cls, mission: Mission, reference: Array) -> Self:
         times, weights = mission.nodes
-        channels = np.array([CHANNELS[name] for name in mission.channels])
-        mixes = channels / np.sqrt(mission.psd(reference)).T[..., None]
+        mixes = mission.mixes / np.sqrt(mission.psd(reference)).T[..., None]
         return cls(mission, reference, orbit_table(times, np.sqrt(weights)), np.ascontiguousarray(mixes))
+
+    @classmethod
+    def in_strain(cls, mission: Mission, reference: Array, times: Array) -> Self:
+        """One whose signals are the envelopes themselves, at any times."""
+        mixes = np.tile(mission.mixes, (len(reference), 1, 1))
+        return cls(mission, reference, orbit_table(times, np.ones(len(times))), mixes)
 
     def take(self, rows: Array | slice) -> Self:
         return type(self)(self.mission, self.reference[rows], self.orbit, np.ascontiguousarray(self.mixes[rows]))
@@ -75,6 +82,12 @@ class Detector:
         out = np.empty((len(self.reference), 2, self.mixes.shape[1], self.orbit.shape[1]), complex)
         waves = self._waves(binaries.frequency, binaries.chirp_rate, binaries.direction)
         kernels.bases(self.orbit, self.mission.arm_length / LIGHT, waves, self.mixes, out)
+        return out
+
+    def carrier(self, binaries: Binaries) -> Array:
+        """exp(iΘ), the fast part of the bases: (source, node)."""
+        out = np.empty((len(self.reference), self.orbit.shape[1]), complex)
+        kernels.carriers(self.orbit, self._waves(binaries.frequency, binaries.chirp_rate, binaries.direction), out)
         return out
 
     def signal(self, binaries: Binaries, bases: Array | None = None) -> Array:

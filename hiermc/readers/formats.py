@@ -30,7 +30,7 @@ def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
     """The table in a CSV, TSV, ECSV, blank-separated, FITS or VOTable file, which may be gzipped."""
     path = Path(path)
     try:
-        _check_is_file(path)
+        check_is_file(path, "a catalogue file")
         limits.check_bytes(path.stat().st_size, str(path))
         with path.open("rb") as raw:
             is_gzip = raw.peek(2).startswith(b"\x1f\x8b")
@@ -39,12 +39,12 @@ def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def _check_is_file(path: Path) -> None:
+def check_is_file(path: Path, kind: str) -> None:
     if not path.exists():
         neighbours = os.listdir(path.parent) if path.parent.is_dir() else []
         raise InputError(f"There is no file {path}.{suggest(path.name, sorted(neighbours))}")
     if not path.is_file():
-        raise InputError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a catalogue file.")
+        raise InputError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not {kind}.")
 
 
 def _read(stream: BinaryIO, origin: str) -> Catalogue:

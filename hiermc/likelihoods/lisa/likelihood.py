@@ -1,6 +1,7 @@
 """What a job's `likelihood: lisa` means: simulated or real data, fitted in full or by the Fisher approximation."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,8 +14,11 @@ from hiermc.likelihoods.gaussian import Gaussian, Measured
 from hiermc.likelihoods.lisa.full import ORIENTATION, PARAMETERS, FullObservations
 from hiermc.likelihoods.lisa.injection import NO_NOISE, measure, noise_seeds, unit_noise
 from hiermc.likelihoods.lisa.missions import MAX_NODES, checked_mission
-from hiermc.lisa.binaries import Binaries
+from hiermc.likelihoods.lisa.recorded import best_fits, recording_mission, starting_values
+from hiermc.lisa.binaries import Binaries, isotropic
+from hiermc.lisa.extraction import extract
 from hiermc.lisa.response import Detector
+from hiermc.lisa.spectrum import Spectrum
 from hiermc.slots import Name, Number, Slot, SlotLike, slot
 
 MAX_DRIFT = 0.1
@@ -27,7 +31,7 @@ class Lisa(Likelihood):
     """White-dwarf binaries in the data of a LISA-like mission.
 
     `noise_scale` multiplies the amplitude of the instrument's noise. `fisher`, such as {"distance": "inverse"},
-    replaces the full likelihood by a Gaussian.
+    replaces the full likelihood by a Gaussian. With `data`, from `read_tdi`, the catalogue holds starting values.
     """
 
     parameters = PARAMETERS
@@ -52,9 +56,14 @@ class Lisa(Likelihood):
         nodes: int | None = None,
         noise_scale: SlotLike = 1,
         fisher: Mapping[str, str] | None = None,
+        data: Spectrum | None = None,
     ) -> None:
         with under("sources"):
             self.mission = checked_mission(mission, years, channels, confusion, nodes)
+            self.data = data
+            if data is not None:
+                in_mission = ("mission", "years") if isinstance(mission, Mapping) and "years" in mission else None
+                self.mission = recording_mission(self.mission, data, in_mission if years is None else ("years",))
             with under("noise_scale"):
                 self.noise_scale = slot(noise_scale)
         measured = dict.fromkeys(PARAMETERS, Measured()) | {
@@ -68,14 +77,20 @@ class Lisa(Likelihood):
     def describe(self) -> str:
         return repr((self.mission, self.noise_scale, self.approximate and self.gaussian.describe()))
 
+    def facts(self, hypers: Values) -> dict[str, Any]:
+        # Defaults are left out, since JSON has no infinity.
+        given = {f.name: value for f in fields(self.mission) if (value := getattr(self.mission, f.name)) != f.default}
+        return {"mission": given, "noise_scale": float(self.noise_scale(hypers))}
+
     @numerical
     def simulate(
         self, true: Values, hypers: Values, like: Catalogue | None, rng: np.random.Generator, noisy: bool
     ) -> dict[str, Array]:
+        if self.data is not None:
+            raise InputError("goes with file, a table of starting values, and not with simulate.", ("data",))
         count = len(true["distance"])
         seeds = noise_seeds(count, rng) if noisy else noise_seeds(count, rng) * 0 + NO_NOISE
-        isotropic = dict(zip(ORIENTATION, (rng.random((count, 3)) * [2, np.pi, 2 * np.pi] - [1, 0, 0]).T, strict=True))
-        true = isotropic | dict(true)
+        true = isotropic(count, rng) | dict(true)
         level = np.full(count, self._level_range({name: (float(h), float(h)) for name, h in hypers.items()})[0])
         binaries = self._resolved(true)
         return (
@@ -87,6 +102,11 @@ class Lisa(Likelihood):
     @numerical
     def observe(self, catalogue: Catalogue, hypers: Ranges, true: Values | None = None) -> Observations:
         low, high = self._level_range(hypers)
+        if self.data is not None:
+            if low < high:
+                cause = "data projected on the nodes do not keep the chi-square that would measure it"
+                raise InputError(f"{cause}. Fix it.", ("noise_scale",))
+            return self._recorded(self.data, catalogue, low)
         if self.approximate:
             if low < high:
                 raise InputError("the Fisher approximation keeps no noise to measure it by. Fix it.", ("noise_scale",))
@@ -94,14 +114,28 @@ class Lisa(Likelihood):
         detector, data, anchor = self._simulated_data(catalogue)
         free = next(iter(self.noise_scale.names)) if low < high else None
         misfit = np.square(np.abs(data - detector.signal(anchor))).mean() / 2
-        level = np.full(len(data), np.clip(np.sqrt(misfit) or 1, low, high))
-        seen: dict[str, Seen] = self.gaussian.observe(catalogue, {}).measurements({})
+        if free and misfit == 0:
+            raise InputError(
+                "data simulated with noise: false have no noise to measure it by. Fix it.", ("noise_scale",)
+            )
+        level = np.full(len(data), np.clip(np.sqrt(misfit), low, high))
+        seen: dict[str, Seen] = self._approximation(catalogue, {}, None, level[0]).measurements({})
         faint = int((detector.snr(anchor) < FAINT_SNR * level).sum())
         note = (
             f"{faint} of the binaries have an SNR below {FAINT_SNR}, which no search would find. Each is held within "
             f"{self.mission.window:.2g} Hz of its injected frequency."
         )
         return FullObservations.around(detector, data, anchor, level, free, seen, (note,) * bool(faint))
+
+    def _recorded(self, data: Spectrum, starts: Catalogue, level: float) -> Observations:
+        with under("file"):
+            values = starting_values(self, starts)
+        found = extract(data, self.mission, self._resolved(values), level, starts.place)
+        gaussian = self.gaussian.observe(best_fits(found, level, starts), {})
+        if self.approximate:
+            return replace(gaussian, notes=found.notes)
+        levels, seen = np.full(len(starts), level), gaussian.measurements({})
+        return FullObservations.around(found.detector, found.data, found.fit, levels, None, seen, found.notes)
 
     def _approximation(self, catalogue: Catalogue, hypers: Ranges, true: Values | None, level: float) -> Observations:
         """The Gaussian of the catalogue's columns. Its errors follow a noise level other than the simulated one."""
@@ -115,8 +149,8 @@ class Lisa(Likelihood):
         if catalogue.find("noise_seed") is None:
             raise InputError(
                 f"{catalogue.origin} is not a catalogue that `hiermc simulate` wrote, so it holds no data for the full "
-                "likelihood. Give the mission's data as sources.data, inject these binaries with sources.simulate.file, "
-                "or fit its errors with sources.fisher.",
+                "likelihood. Give the mission's data as sources.data, inject these binaries with "
+                "sources.simulate.file, or fit its errors with sources.fisher.",
                 ("file",),
             )
         with under("file"):
@@ -132,7 +166,7 @@ class Lisa(Likelihood):
         if isinstance(given, Name) and given.name not in hypers:
             raise InputError(f"'{given.name}' has no prior.{suggest(given.name, hypers)}", ("noise_scale",))
         low, high = (given.value,) * 2 if isinstance(given, Number) else hypers[next(iter(given.names))]
-        if low < 0 or not 0 < high or low == np.inf:
+        if low < 0 or not high > 0 or low == np.inf:
             raise InputError(f"must be positive, but it can be {low:g}.", ("noise_scale",))
         return low, high
 
@@ -143,8 +177,9 @@ class Lisa(Likelihood):
                 raise InputError(
                     f"a binary has {name} = {values[name][wrong.argmax()]:g}, but {advice}.", ("likelihood",)
                 )
-        named = {name: values[name] for name in Binaries._fields if name != "inverse_distance"}
-        binaries = Binaries(inverse_distance=1 / values["distance"], **named)
+        binaries = Binaries.named(values)
+        if np.cos(binaries.b).min() < 1e-6:
+            raise InputError("a binary lies at a Galactic pole, where l has no meaning. Move it.", ("likelihood",))
         drift = binaries.chirp_rate * self.mission.duration / binaries.frequency
         if drift.max() > MAX_DRIFT:
             which = f"{binaries.frequency[drift.argmax()]:g} Hz and chirp mass {binaries.chirp_mass[drift.argmax()]:g}"

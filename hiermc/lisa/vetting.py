@@ -1,0 +1,135 @@
+"""What must hold of a spectrum and its listed binaries for each to have a likelihood of its own."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hiermc.arrays import Array
+from hiermc.errors import InputError
+from hiermc.lisa import fisher
+from hiermc.lisa.binaries import Binaries
+from hiermc.lisa.mission import Mission
+from hiermc.lisa.projection import Residual, span
+from hiermc.lisa.response import DOPPLER, Detector
+from hiermc.lisa.spectrum import Spectrum
+
+Place = Callable[[int], str]
+MARGIN_BINS = 128
+"""Usable bins beyond the nodes' window on each side of a binary. The tails outside them hold 0.1% of the power."""
+LEAST_SNR = 6
+"""A climb through noise alone reaches about 4, and seldom 5.5."""
+MOST_OVERLAP = 0.5
+"""Holding a neighbour at its best fit understates an error by at most 1 - sqrt(1 - overlap²), which is 13%."""
+WRONG_UNITS, WRONG_LEVEL = 10, 1.5
+"""Ratios of the data's noise power to the mission's, either way round, that are refused and remarked on."""
+_RUN = 1024
+
+
+def check_band(spectrum: Spectrum, mission: Mission, binaries: Binaries, place: Place) -> None:
+    margin = MARGIN_BINS + mission.window * mission.duration
+    low, high = span(mission, binaries)
+    low, high, bin_width = low - margin, high + margin, 1 / mission.duration
+    if (outside := (low < max(spectrum.bins.start, 1)) | (high >= spectrum.bins.stop)).any():
+        row = int(outside.argmax())
+        held = (
+            f"{spectrum.origin} holds {spectrum.bins.start * bin_width:.6g} to {spectrum.bins[-1] * bin_width:.6g} Hz"
+        )
+        needs = f"needs data from {low[row] * bin_width:.6g} to {high[row] * bin_width:.6g} Hz"
+        raise InputError(f"{place(row)}: this binary {needs}, but {held}.", ("file",))
+    if (nulled := spectrum.nulled(mission.arm_phase(np.linspace(low, high, 65) * bin_width)).any(0)).any():
+        row = int(nulled.argmax())
+        cause = f"{binaries.frequency[row]:g} Hz is too near a zero of TDI generation {spectrum.generation}"
+        raise InputError(f"{place(row)}: {cause}, where the data keep no signal. Remove the row.", ("file",))
+
+
+def check_not_quiet(spectrum: Spectrum, residual: Residual, binaries: Binaries, level: float) -> None:
+    """Signals only add power, so this can be told before any fit."""
+    power = _noise_power(residual, binaries) / level**2
+    if not spectrum.noiseless and power.min() < 1 / WRONG_UNITS:
+        cause = _power_found(spectrum, residual, power, int(power.argmin()))
+        raise InputError(f"{cause} If it holds no noise, give it the attribute noiseless = 1.", ("data",))
+
+
+def check_noise(spectrum: Spectrum, residual: Residual, binaries: Binaries, level: float) -> tuple[str, ...]:
+    """Judge what the fits leave."""
+    power = _noise_power(residual, binaries) / level**2
+    mismatch = power if spectrum.noiseless else np.maximum(power, 1 / power)
+    found = _power_found(spectrum, residual, power, int(mismatch.argmax()))
+    if not mismatch.max() < WRONG_UNITS:
+        raise InputError(found, ("data",))
+    return (found,) if mismatch.max() > WRONG_LEVEL else ()
+
+
+def _noise_power(residual: Residual, binaries: Binaries) -> Array:
+    middles = sum(span(residual.mission, binaries.take(slice(None, None, len(binaries.l) // _RUN + 1)))) / 2
+    return residual.power(np.add.outer(np.rint(middles).astype(int), np.arange(-MARGIN_BINS, MARGIN_BINS)).ravel())
+
+
+def _power_found(spectrum: Spectrum, residual: Residual, power: Array, channel: int) -> str:
+    return (
+        f"Near the binaries, {residual.mission.channels[channel]} in {spectrum.origin} has {power[channel]:.2g} times "
+        "the power of the mission's noise. Check the mission, the file's generation, and that its values are dt times "
+        "the FFT of fractional frequency."
+    )
+
+
+def check_apart(mission: Mission, binaries: Binaries, place: Place) -> None:
+    """Refuse two binaries that share a window, if a change in one can mimic a change in the other."""
+    middle = sum(span(mission, binaries)) / (2 * mission.duration)
+    order = np.argsort(middle)
+    for step in range(1, len(order)):
+        pairs = np.stack([order[:-step], order[step:]])
+        pairs = pairs[:, middle[pairs[1]] - middle[pairs[0]] < mission.window]
+        if not pairs.size:
+            return
+        pairs = pairs[:, _stray(mission, binaries.take(pairs[0]), binaries.take(pairs[1])) < mission.window]
+        for start in range(0, pairs.shape[1], _RUN):
+            run = pairs[:, start : start + _RUN]
+            overlap = _overlap(mission, binaries.take(run[0]), binaries.take(run[1]))
+            if overlap.max() > MOST_OVERLAP:
+                first, second = sorted(run[:, overlap.argmax()])
+                raise InputError(
+                    f"{place(first)} and {place(second)} overlap by {overlap.max():.0%} at "
+                    f"{binaries.frequency[first]:.8g} Hz, so they cannot be fitted one at a time. "
+                    "If they are one binary, remove one row. Otherwise remove both.",
+                    ("file",),
+                )
+
+
+def _stray(mission: Mission, one: Binaries, other: Binaries) -> Array:
+    """The largest difference between two binaries' frequencies, as the detector receives them."""
+    times = mission.nodes[0][:, None]
+    drift = np.abs(other.frequency - one.frequency + (other.chirp_rate - one.chirp_rate) * times).max(0)
+    return drift + one.frequency * DOPPLER * np.linalg.norm((other.direction - one.direction)[:2], axis=0)
+
+
+def _overlap(mission: Mission, one: Binaries, other: Binaries) -> Array:
+    """The cosine of the least angle between the spaces that the two binaries' derivatives span."""
+    detector = Detector.tuned(mission, one.frequency)
+    first, second = (np.linalg.qr(fisher.slopes(detector, each).mT).Q for each in (one, other))
+    return np.linalg.matrix_norm(first.mT @ second, ord=2)
+
+
+def check_fits(
+    detector: Detector, data: Array, fit: Binaries, unsettled: Array, level: float, place: Place
+) -> tuple[str, ...]:
+    signal = detector.signal(fit)
+    snr = np.linalg.norm(signal, axis=(1, 2)) / level
+    if (faint := np.flatnonzero(~(snr >= LEAST_SNR))).size:
+        others = f" The same holds for {len(faint) - 1} more." * (len(faint) > 1)
+        raise InputError(
+            f"{place(faint[0])}: there is no signal near this start. The best fit has an SNR of {snr[faint[0]]:.1f}, "
+            f"and noise alone can approach {LEAST_SNR}. Correct the row or remove it.{others}",
+            ("file",),
+        )
+    if unsettled.any():
+        cause = "the fit does not settle, so another signal must overlap it. Correct the row or remove it"
+        raise InputError(f"{place(int(unsettled.argmax()))}: {cause}.", ("file",))
+    # Noise alone gives 1, with an sd of 1/sqrt(the number of complex values).
+    left = np.square(np.abs(data - signal)).mean((1, 2)) / (2 * level**2)
+    excess = np.flatnonzero(left > 1 + 6 / np.sqrt(data[0].size))
+    note = (
+        f"{len(excess)} of the fits leave more power than noise does, the worst {left.max():.1f} times at "
+        f"{place(int(left.argmax()))}. A start may be on a side peak, or a binary nearby may be missing from the table."
+    )
+    return (note,) * bool(len(excess))

@@ -128,7 +128,7 @@ def _sources(sources: SourcesSection, document: Document) -> Catalogue | Simulat
 
     if not (simulate := sources.simulate):
         return read("file")
-    tables = {key: read("simulate", key) for key in ("like", "file") if getattr(simulate, key)}
+    tables: dict[str, Any] = {key: read("simulate", key) for key in ("like", "file") if getattr(simulate, key)}
     return Simulation(**dict(simulate) | tables)
 
 

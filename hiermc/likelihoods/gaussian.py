@@ -54,7 +54,8 @@ class GaussianObservations(Observations):
 
     def take(self, index: Index) -> Self:
         axes = {name: axis.take(index) for name, axis in self.axes.items()}
-        return type(self)(axes, *(of_sources(part, index) for part in (self.spread, self.whiten, self.log_norm)))
+        spread, whiten, log_norm = (of_sources(part, index) for part in (self.spread, self.whiten, self.log_norm))
+        return type(self)(axes, spread, whiten, log_norm)
 
     def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
         points, log_weight = {}, self.log_residual_density(residuals)
@@ -132,11 +133,8 @@ class Gaussian(Likelihood):
                     axis = self._expanded(name, axis, catalogue, true)
             axes[name] = axis
         correlation, found = self._correlation(catalogue)
-        note = (
-            f"Correlations read from {', '.join(found)}."
-            if found
-            else "No <a>_<b>_corr columns: errors are independent."
-        )
+        listed = ", ".join(found) if len(found) <= 3 else f"{len(found)} columns, {found[0]} and the like"
+        note = f"Correlations read from {listed}." if found else "No <a>_<b>_corr columns: errors are independent."
         return GaussianObservations.correlated(axes, correlation, (note,) if len(axes) > 1 else ())
 
     @numerical

@@ -83,13 +83,14 @@ class Simulation:
         """The true values in `file`. Where it has `<name>_true` beside `<name>`, that is the true one."""
         if self.file is None:
             return {}
-        given, limits = {}, {**population.plausible, **likelihood.plausible}
+        given = {}
         with under(*_KEY, "file"):
             for name in (*likelihood.parameters, *likelihood.nuisance):
                 column = self.file.find(f"{name}_true") or name
-                given[name] = self.file.numbers(column)
-                low, high, advice = limits.get(name, (-np.inf, np.inf, ""))
-                self.file.require((low <= given[name]) & (given[name] <= high), column, f"is out of range: {advice}")
+                given[name] = x = self.file.numbers(column)
+                for limits in (likelihood.plausible, population.plausible):
+                    low, high, advice = limits.get(name, (-np.inf, np.inf, ""))
+                    self.file.require((low <= x) & (x <= high), column, f"is out of range: {advice}")
         return given
 
 

@@ -58,7 +58,7 @@ def test_simulated_errors_have_the_catalogues_covariance():
     like = Catalogue({name: np.repeat(cell, count) for name, cell in like.items()})
     likelihood = Gaussian({"a": Measured(coordinate="inverse"), "b": Measured(unit="deg"), "c": Measured(offset=3)})
     true = {"a": np.full(count, 4.0), "b": np.full(count, np.pi / 2), "c": np.zeros(count)}
-    data = likelihood.simulate(true, {}, like, np.random.default_rng(0))
+    data = likelihood.simulate(true, {}, like, np.random.default_rng(0), noisy=True)
     pulls = (np.stack([data[name] for name in "abc"], -1) - [0.25, 90, 3]) / error
     np.testing.assert_allclose(pulls.mean(0), 0, atol=4 / count**0.5)
     np.testing.assert_allclose(np.cov(pulls.T), CORRELATION, atol=4 * (2 / count) ** 0.5)

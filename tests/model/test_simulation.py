@@ -24,6 +24,22 @@ def test_the_seed_alone_sets_the_sources():
     assert not np.isin(first, other).any()
 
 
+def test_a_larger_catalogue_begins_with_the_smaller_one():
+    small, large = (simulate_job(DISTANCES, {"sources.simulate.n": n}) for n in (200, 700))
+    np.testing.assert_array_equal(small.numbers("inverse_distance"), large.numbers("inverse_distance")[:200])
+    assert len(set(large.numbers("distance_true"))) == 700
+
+
+def test_given_sources_keep_their_order_and_their_errors():
+    true, error = np.arange(300.0), np.linspace(1e-3, 1e-2, 300)
+    simulation = Simulation(file={"x": true, "x_error": error})
+    catalogue = Model(
+        simulation, Gaussian({"x": Measured()}), Normal(of="x", mean=0, sd="s"), {"s": [1, 500]}
+    ).catalogue
+    np.testing.assert_array_equal([catalogue.numbers("x_true"), catalogue.numbers("x_error")], [true, error])
+    assert stats.kstest((catalogue.numbers("x") - true) / error, "norm").pvalue > 0.001
+
+
 def test_a_written_catalogue_gives_the_same_run(tmp_path):
     write_catalogue(simulate_job(DISTANCES, SMALL), tmp_path / "a.csv")
     from_file = [*SMALL, "sources.simulate=null", f"sources.file={tmp_path / 'a.csv'}"]

@@ -63,11 +63,11 @@ class FullObservations(Observations):
         return frozenset()
 
     def take(self, index: Index) -> Self:
-        by_last_axis = {
+        by_last_axis: dict[str, Any] = {
             name: of_sources(getattr(self, name), index) for name in ("frame", "centre", "root", "power", "level")
         }
-        parts = {"detector": self.detector.take(index), "data": self.data[index], "anchor": self.anchor.take(index)}
-        return replace(self, **parts, **by_last_axis, seen={})
+        detector, anchor = self.detector.take(index), self.anchor.take(index)
+        return replace(self, detector=detector, data=self.data[index], anchor=anchor, seen={}, **by_last_axis)
 
     def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
         anchor, rows = self.anchor, np.asarray(residuals, float)

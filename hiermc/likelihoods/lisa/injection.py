@@ -45,7 +45,7 @@ def fisher_columns(seen: Binaries, covariance: Array) -> dict[str, Array]:
     """Values, errors and correlations, named as the Gaussian likelihood reads them."""
     place = {name: Binaries._fields.index(name) for name in MEASURED}
     errors = {name: np.sqrt(covariance[:, i, i]) for name, i in place.items()}
-    columns = {}
+    columns: dict[str, Array] = {}
     for name in MEASURED:
         columns |= {name: getattr(seen, name), f"{name}_error": errors[name]}
     for a, b in combinations(MEASURED, 2):

@@ -27,7 +27,7 @@ def checked_mission(
     nodes: int | None,
 ) -> Mission:
     require_type(mission, str | Mapping, "a mission's name or its values", "mission")
-    own = {"like": mission} if isinstance(mission, str) else dict(mission)
+    own: dict[str, Any] = {"like": mission} if isinstance(mission, str) else dict(mission)
     if (name := str(own.pop("like", "lisa")).lower()) not in MISSIONS:
         raise InputError(f"there is no mission '{name}'.{suggest(name, MISSIONS)}", ("mission",))
     places = {key: ("mission", key) for key in own}
@@ -47,5 +47,5 @@ def checked_mission(
         raise InputError("must be [A, E], [A, E, T] or [X], whose noises are independent.", ("channels",))
     if nodes is not None and not 1 <= whole_number(nodes, "nodes") <= MAX_NODES:
         raise InputError(f"must be from 1 to {MAX_NODES}, not {nodes}.", ("nodes",))
-    values = {key: float(value) for key, value in own.items()}
+    values: dict[str, Any] = {key: float(value) for key, value in own.items()}
     return replace(MISSIONS[name], **values, channels=chosen, confusion=confusion, least_nodes=int(nodes or 0))

@@ -64,6 +64,10 @@ class Record:
     curves: dict[str, Curve]
     state: dict[str, Any] = field(default_factory=dict)
     """All that resuming needs: nested dicts and lists of arrays, numbers, text and None."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Plain data for the plots of particular models, such as `galaxy` and `mission`."""
+    predicted: dict[str, Array] = field(default_factory=dict)
+    """New sources from the posterior-predictive population, by parameter. Only a record with facts has them."""
 
     def require_draws(self) -> None:
         """Refuse a chain that has not got beyond warm-up."""

@@ -67,6 +67,8 @@ def read(path: str | Path) -> Record:
                 name: Curve(group["grid"][()], group["density"][()]) for name, group in _members(own["curves"]).items()
             },
             state=tree.unpack(json.loads(_text(own["state/outline"])), own["state/bytes"][()]),
+            facts=json.loads(_text(own["facts"])),
+            predicted=_read_arrays(own["predicted"]),
         )
 
 
@@ -140,6 +142,7 @@ def _write_own(group: h5py.Group, record: Record) -> None:
     _put_text(group, "run", json.dumps(run))
     _put_text(group, "summary", json.dumps(record.summary))
     _put_text(group, "job", record.job)
+    _put_text(group, "facts", json.dumps(record.facts))
 
     sources = group.create_group("sources")
     _put(sources, "turnover", record.sources.turnover)
@@ -153,6 +156,8 @@ def _write_own(group: h5py.Group, record: Record) -> None:
     for parent, label, curve in _labelled(group, "curves", record.curves):
         _put(parent, f"{label}/grid", curve.grid)
         _put(parent, f"{label}/density", curve.density)
+    for parent, label, array in _labelled(group, "predicted", record.predicted):
+        _put(parent, label, array)
 
     outline, block = tree.pack(record.state)
     _put_text(group, "state/outline", json.dumps(outline))

@@ -103,7 +103,7 @@ def plot(
     output: Annotated[Path | None, _destination("Default: <chain>_plots beside the chain.", "FOLDER")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Draw the corner, trace, population and shrinkage plots."""
+    """Draw the corner, trace, population and shrinkage plots, and those of a Galaxy or mission."""
     from hiermc.chain import load
 
     files = [str(file) for file in load(chain).plot(output or chain.parent / f"{chain.stem}_plots")]

@@ -7,7 +7,7 @@ keep their precision whatever the unit or offset, and they follow a noise level 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -132,6 +132,10 @@ class Likelihood(ABC):
     @abstractmethod
     def describe(self) -> str:
         """Its settings as text, to tell whether they have changed."""
+
+    def facts(self, hypers: Values) -> dict[str, Any]:
+        """Plain data for the plots that are particular to it, at typical hyper-parameters."""
+        return {}
 
     @abstractmethod
     def observe(self, catalogue: Catalogue, hypers: Ranges, true: Values | None = None) -> Observations:

@@ -5,9 +5,11 @@ from pathlib import Path
 from hiermc.chain.record import Record
 from hiermc.files import replacing
 from hiermc.plots.hypers import corner, trace
+from hiermc.plots.milky_way import galaxy
+from hiermc.plots.missions import detection
 from hiermc.plots.sources import population, shrinkage
 
-__all__ = ["corner", "population", "save_all", "shrinkage", "trace"]
+__all__ = ["corner", "detection", "galaxy", "population", "save_all", "shrinkage", "trace"]
 
 DOTS_PER_INCH = 200
 MOST_PIXELS = 4000
@@ -15,8 +17,9 @@ MOST_PIXELS = 4000
 
 
 def save_all(record: Record, folder: str | Path) -> list[Path]:
-    """Write corner.png, trace.png, population.png and, if the sources have measured values, shrinkage.png."""
+    """Write every plot that applies to this chain, each as a PNG file of its function's name."""
     plots = [corner, trace] + [population] * bool(record.sources.mean) + [shrinkage] * bool(record.measurements)
+    plots += [galaxy] * ("galaxy" in record.facts) + [detection] * ("mission" in record.facts)
     paths = [Path(folder, f"{plot.__name__}.png") for plot in plots]
     for plot, path in zip(plots, paths, strict=True):
         figure = plot(record)

@@ -21,7 +21,8 @@ MEASURED_LABELS = {"linear": "{}", "inverse": "1 / {}", "log": "ln {}", "log10":
 
 def population(record: Record) -> Figure:
     """The population's 50% and 90% credible bands, over the measured values and the sources' posteriors."""
-    names = list(record.sources.mean)
+    # A nuisance parameter, such as a binary's phase, has neither a population nor a measurement.
+    names = [name for name in record.sources.mean if name in record.curves | record.measurements]
     if not names:
         raise InputError("the chain has no source parameters to plot.")
     figure, axes = panels(record, len(names), 4.2, 3.4, columns=3)

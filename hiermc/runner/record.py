@@ -8,6 +8,7 @@ import numpy as np
 from hiermc.arrays import Array, numerical
 from hiermc.chain import Measurement, Record, SourcePosteriors
 from hiermc.chain.curves import tabulate
+from hiermc.chain.scene import scene
 from hiermc.diagnostics import Mixing, summarise
 from hiermc.job import Job
 from hiermc.model import Model
@@ -46,7 +47,7 @@ def make_record(
     moves = np.diff(trace[..., 0], axis=2).astype(bool).sum(2)
     return Record(
         priors.names, draws, trace[..., -1], moves, summary, job.text, job.settings.seed, fingerprint,
-        sources, measurements, curves, state,
+        sources, measurements, curves, state, *scene(model, hypers, job.settings.seed),
     )  # fmt: skip
 
 

@@ -45,4 +45,6 @@ def make_record(
         measurements={parameter: Measurement(rng.normal(1 / distance, 0.6), np.full(sources, 0.6), "inverse")},
         curves={parameter: Curve(grid, density)},
         state={"ensembles": [{"rng": rng.bit_generator.state, "scale": rng.random(3)}]},
+        facts={"other": {"of": [parameter]}},
+        predicted={parameter: rng.lognormal(0, 0.5, 30).astype(np.float32)},
     )

@@ -9,6 +9,7 @@ from hiermc.lisa.response import Detector, packed
 
 SCAN_FREQUENCY, SCAN_DRIFT = np.arange(-4, 4.1, 0.25), np.arange(-8, 8.1)
 """Trial changes of the mid-mission frequency, and of its drift over the mission, in bins."""
+ON_PEAK = 0.6
 MASS_PULL = 0.25
 """The sd of ln(chirp mass) about its start. It holds a binary whose chirp the data do not measure."""
 SKY_DAMPING = 0.2
@@ -24,7 +25,10 @@ def scan(detector: Detector, data: Array, start: Binaries) -> Binaries:
     rate = np.maximum(start.chirp_rate + drift / duration, start.chirp_rate / 4)
     frequency = start.frequency + shift - (rate - start.chirp_rate) * duration / 2
     trials = start._replace(frequency=frequency, chirp_mass=chirp_mass(frequency, rate))
-    return _best(detector, packed(data), trials, start)[0]
+    best, heights = _best(detector, packed(data), trials, start)
+    unmoved, height = _best(detector, packed(data), Binaries(*np.array(start)[:, None]), start)
+    # A start that is on a peak stays there, though a neighbour's may be a little higher.
+    return Binaries(*np.where(height[0] > ON_PEAK * heights.max(0), unmoved, best))
 
 
 def climb(detector: Detector, data: Array, fit: Binaries, start: Binaries) -> Binaries:

@@ -30,6 +30,11 @@ def span(mission: Mission, binaries: Binaries) -> tuple[Array, Array]:
     return binaries.frequency * (1 - DOPPLER) * mission.duration, last * (1 + DOPPLER) * mission.duration
 
 
+def middle(mission: Mission, binaries: Binaries) -> Array:
+    """The bin in the middle of each span."""
+    return np.rint(np.mean(span(mission, binaries), 0)).astype(int)
+
+
 class Residual:
     """The band around some binaries, in strain."""
 
@@ -72,10 +77,14 @@ class Residual:
         whiten = (self.mission.psd(detector.reference).T[..., None] * self.mission.nodes[1]) ** -0.5
         return moments @ lagrange.T * detector.carrier(binaries)[:, None] * whiten
 
-    def power(self, bins: Array) -> Array:
-        """Each channel's median power at these bins, over that of the mission's noise."""
-        expected = self.mission.psd(bins / self.mission.duration) * self.mission.duration / 2 * np.log(2)
-        return np.median(np.square(np.abs(self.strain[:, bins - self.bins.start])) / expected, 1)
+    def power(self, binaries: Binaries) -> Array:
+        """Each channel's median power around these binaries, over that of the mission's noise."""
+        near = np.zeros(len(self.bins), bool)
+        for _, _, places, inside in self._batches(binaries, 0):
+            near[places[inside]] = True
+        duration = self.mission.duration
+        expected = self.mission.psd((np.flatnonzero(near) + self.bins.start) / duration) * duration / 2 * np.log(2)
+        return np.median(np.square(np.abs(self.strain[:, near])) / expected, 1)
 
     def _widths(self, binaries: Binaries, least: Array | float) -> Array:
         low, high = span(self.mission, binaries)
@@ -86,17 +95,17 @@ class Residual:
 
     def _batches(self, binaries: Binaries, least: Array | float) -> Iterator[tuple[Array, Detector, Array, Array]]:
         """Rows of equal bandwidth, their detector on even times, their bins' places in the band, and which are used."""
-        widths, middle = self._widths(binaries, least), sum(span(self.mission, binaries)) / 2
+        widths, centre = self._widths(binaries, least), middle(self.mission, binaries)
         for width in np.unique(widths):
             alike, size = np.flatnonzero(widths == width), max(1, _BATCH_BINS // width)
-            bins = np.rint(middle).astype(int) - width // 2
+            bins = centre - width // 2
             times = (np.arange(2 * width) + 0.5) * self.mission.duration / (2 * width)
             dense = Detector.in_strain(self.mission, bins / self.mission.duration, times)
             for rows in np.split(alike, range(size, len(alike), size)):
                 own = bins[rows, None] + np.arange(width)
                 places = np.clip(own - self.bins.start, 0, len(self.bins) - 1)
                 # Far below a binary's frequency the noise is steep, and would leak in through the tails.
-                inside = (places == own - self.bins.start) & self.usable[places] & (2 * own > middle[rows, None])
+                inside = (places == own - self.bins.start) & self.usable[places] & (2 * own > centre[rows, None])
                 yield rows, dense.take(rows), places, inside
 
 

@@ -9,7 +9,7 @@ from hiermc.errors import InputError
 from hiermc.lisa import fisher
 from hiermc.lisa.binaries import Binaries
 from hiermc.lisa.mission import Mission
-from hiermc.lisa.projection import Residual, span
+from hiermc.lisa.projection import Residual, middle, span
 from hiermc.lisa.response import DOPPLER, Detector
 from hiermc.lisa.spectrum import Spectrum
 
@@ -20,9 +20,11 @@ LEAST_SNR = 6
 """A climb through noise alone reaches about 4, and seldom 5.5."""
 MOST_OVERLAP = 0.5
 """Holding a neighbour at its best fit understates an error by at most 1 - sqrt(1 - overlap²), which is 13%."""
+SAME_BINARY = 0.99
+"""The overlap at which two starts are refused before any fit, since the second would find no signal left."""
 WRONG_UNITS, WRONG_LEVEL = 10, 1.5
 """Ratios of the data's noise power to the mission's, either way round, that are refused and remarked on."""
-_RUN = 1024
+_RUN, _SAMPLE, _MOST_IN_WINDOW, _MOST_LISTED = 1024, 64, 32, 500
 
 
 def check_band(spectrum: Spectrum, mission: Mission, binaries: Binaries, place: Place) -> None:
@@ -61,8 +63,7 @@ def check_noise(spectrum: Spectrum, residual: Residual, binaries: Binaries, leve
 
 
 def _noise_power(residual: Residual, binaries: Binaries) -> Array:
-    middles = sum(span(residual.mission, binaries.take(slice(None, None, len(binaries.l) // _RUN + 1)))) / 2
-    return residual.power(np.add.outer(np.rint(middles).astype(int), np.arange(-MARGIN_BINS, MARGIN_BINS)).ravel())
+    return residual.power(binaries.take(slice(None, None, len(binaries.l) // _SAMPLE + 1)))
 
 
 def _power_found(spectrum: Spectrum, residual: Residual, power: Array, channel: int) -> str:
@@ -73,27 +74,34 @@ def _power_found(spectrum: Spectrum, residual: Residual, power: Array, channel: 
     )
 
 
-def check_apart(mission: Mission, binaries: Binaries, place: Place) -> None:
+def check_apart(mission: Mission, binaries: Binaries, limit: float, place: Place) -> None:
     """Refuse two binaries that share a window, if a change in one can mimic a change in the other."""
-    middle = sum(span(mission, binaries)) / (2 * mission.duration)
-    order = np.argsort(middle)
-    for step in range(1, len(order)):
-        pairs = np.stack([order[:-step], order[step:]])
-        pairs = pairs[:, middle[pairs[1]] - middle[pairs[0]] < mission.window]
-        if not pairs.size:
-            return
+    centre = middle(mission, binaries) / mission.duration
+    order = np.argsort(centre)
+    worst, involved = (0.0, 0, 0), np.zeros(len(order), bool)
+    for step in range(1, min(len(order), _MOST_IN_WINDOW)):
+        pairs: Array = np.stack([order[:-step], order[step:]])
+        pairs = pairs[:, centre[pairs[1]] - centre[pairs[0]] < mission.window]
         pairs = pairs[:, _stray(mission, binaries.take(pairs[0]), binaries.take(pairs[1])) < mission.window]
         for start in range(0, pairs.shape[1], _RUN):
             run = pairs[:, start : start + _RUN]
             overlap = _overlap(mission, binaries.take(run[0]), binaries.take(run[1]))
-            if overlap.max() > MOST_OVERLAP:
-                first, second = sorted(run[:, overlap.argmax()])
-                raise InputError(
-                    f"{place(first)} and {place(second)} overlap by {overlap.max():.0%} at "
-                    f"{binaries.frequency[first]:.8g} Hz, so they cannot be fitted one at a time. "
-                    "If they are one binary, remove one row. Otherwise remove both.",
-                    ("file",),
-                )
+            involved[run[:, overlap > limit]] = True
+            worst = max(worst, (overlap.max(), *np.sort(run[:, overlap.argmax()])))
+    if involved.any():
+        most, first, second = worst
+        raise InputError(
+            f"{place(first)} and {place(second)} overlap by {most:.0%} at {binaries.frequency[first]:.8g} Hz, so they "
+            "cannot be fitted one at a time. If they are one binary, remove one row. Otherwise remove both."
+            + _all_rows(np.flatnonzero(involved), 2),
+            ("file",),
+        )
+
+
+def _all_rows(rows: Array, named: int) -> str:
+    """So that a long table can be mended in one go."""
+    listed = ", ".join(map(str, rows[:_MOST_LISTED] + 1)) + ", .." * (len(rows) > _MOST_LISTED)
+    return f" This holds for {len(rows)} rows: {listed}." * (len(rows) > named)
 
 
 def _stray(mission: Mission, one: Binaries, other: Binaries) -> Array:
@@ -107,21 +115,23 @@ def _overlap(mission: Mission, one: Binaries, other: Binaries) -> Array:
     """The cosine of the least angle between the spaces that the two binaries' derivatives span."""
     detector = Detector.tuned(mission, one.frequency)
     first, second = (np.linalg.qr(fisher.slopes(detector, each).mT).Q for each in (one, other))
-    return np.linalg.matrix_norm(first.mT @ second, ord=2)
+    return np.linalg.svdvals(first.mT @ second)[:, 0]
+
+
+def check_signal(snr: Array, place: Place) -> None:
+    if (faint := np.flatnonzero(~(snr >= LEAST_SNR))).size:
+        raise InputError(
+            f"{place(faint[0])}: there is no signal near this start. The best fit has an SNR of {snr[faint[0]]:.1f}, "
+            f"and noise alone can approach {LEAST_SNR}. Correct the row or remove it.{_all_rows(faint, 1)}",
+            ("file",),
+        )
 
 
 def check_fits(
     detector: Detector, data: Array, fit: Binaries, unsettled: Array, level: float, place: Place
 ) -> tuple[str, ...]:
     signal = detector.signal(fit)
-    snr = np.linalg.norm(signal, axis=(1, 2)) / level
-    if (faint := np.flatnonzero(~(snr >= LEAST_SNR))).size:
-        others = f" The same holds for {len(faint) - 1} more." * (len(faint) > 1)
-        raise InputError(
-            f"{place(faint[0])}: there is no signal near this start. The best fit has an SNR of {snr[faint[0]]:.1f}, "
-            f"and noise alone can approach {LEAST_SNR}. Correct the row or remove it.{others}",
-            ("file",),
-        )
+    check_signal(np.linalg.norm(signal, axis=(1, 2)) / level, place)
     if unsettled.any():
         cause = "the fit does not settle, so another signal must overlap it. Correct the row or remove it"
         raise InputError(f"{place(int(unsettled.argmax()))}: {cause}.", ("file",))

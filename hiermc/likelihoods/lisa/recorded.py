@@ -39,7 +39,7 @@ def recording_mission(mission: Mission, data: Spectrum, years_key: tuple[str, ..
 
 def starting_values(likelihood: Likelihood, table: Catalogue) -> dict[str, Array]:
     """The distance and orientation only hold places: the climb solves for them."""
-    values = dict.fromkeys((*likelihood.parameters, *likelihood.nuisance), np.ones(len(table)))
+    values = dict.fromkeys((*likelihood.parameters, *likelihood.nuisance), np.full(len(table), 0.5))
     for name in STARTS:
         low, high, advice = likelihood.plausible[name]
         values[name] = table.numbers(name)

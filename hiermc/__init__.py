@@ -12,7 +12,9 @@ _MODULES = {
     "errors": "InputError",
     "model": "Model Simulation",
     "readers": "read_catalogue",
+    "readers.tdi": "read_tdi",
     "likelihoods": "Gaussian Measured",
+    "likelihoods.lisa": "Lisa",
     "populations": "Uniform LogUniform Normal HalfNormal LogNormal StudentT HalfCauchy Exponential Gamma Beta "
     "PowerLaw MultivariateNormal Mixture Dirichlet Galaxy ChirpMass",
 }

@@ -8,15 +8,14 @@ from typing import Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, by_source, lower_times, numerical
+from hiermc.arrays import Array, Values, by_source, lower_times, numerical, of_sources
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, require_type, suggest, under
-from hiermc.likelihoods.base import Axis, Index, Likelihood, Observations, Rows
+from hiermc.likelihoods.base import Axis, Index, Likelihood, Observations, Ranges, Rows
 from hiermc.likelihoods.coordinates import COORDINATES
 from hiermc.slots import Name, Number, Slot, SlotLike, refuse_non_name, slot
 
 UNITS = {None: 1.0, "rad": 1.0, "deg": math.pi / 180}
-Ranges = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,8 @@ class GaussianObservations(Observations):
 
     def take(self, index: Index) -> Self:
         axes = {name: axis.take(index) for name, axis in self.axes.items()}
-        return type(self)(axes, self.spread[..., index], self.whiten[..., index], self.log_norm[index])
+        spread, whiten, log_norm = (of_sources(part, index) for part in (self.spread, self.whiten, self.log_norm))
+        return type(self)(axes, spread, whiten, log_norm)
 
     def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
         points, log_weight = {}, self.log_residual_density(residuals)
@@ -133,16 +133,13 @@ class Gaussian(Likelihood):
                     axis = self._expanded(name, axis, catalogue, true)
             axes[name] = axis
         correlation, found = self._correlation(catalogue)
-        note = (
-            f"Correlations read from {', '.join(found)}."
-            if found
-            else "No <a>_<b>_corr columns: errors are independent."
-        )
+        listed = ", ".join(found) if len(found) <= 3 else f"{len(found)} columns, {found[0]} and the like"
+        note = f"Correlations read from {listed}." if found else "No <a>_<b>_corr columns: errors are independent."
         return GaussianObservations.correlated(axes, correlation, (note,) if len(axes) > 1 else ())
 
     @numerical
     def simulate(
-        self, true: Values, hypers: Values, like: Catalogue | None, noise: np.random.Generator | None
+        self, true: Values, hypers: Values, like: Catalogue | None, rng: np.random.Generator, noisy: bool
     ) -> dict[str, Array]:
         count = len(true[self.parameters[0]])
         if like is None:
@@ -154,7 +151,7 @@ class Gaussian(Likelihood):
                     raise InputError(f"simulated sources have no column '{missing[0]}'. {cure}", key)
             like = Catalogue({"source": np.arange(count)})
         correlation, found = self._correlation(like)
-        pulls = noise.standard_normal((count, len(self.parameters))).T if noise else np.zeros(correlation.shape[1::-1])
+        pulls = rng.standard_normal((count, len(self.parameters))).T * noisy
         residuals = lower_times(by_source(np.linalg.cholesky(correlation)), pulls)
         columns = {}
         for name, residual in zip(self.parameters, residuals, strict=True):

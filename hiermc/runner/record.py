@@ -8,6 +8,7 @@ import numpy as np
 from hiermc.arrays import Array, numerical
 from hiermc.chain import Measurement, Record, SourcePosteriors
 from hiermc.chain.curves import tabulate
+from hiermc.chain.scene import scene
 from hiermc.diagnostics import Mixing, summarise
 from hiermc.job import Job
 from hiermc.model import Model
@@ -28,7 +29,8 @@ def make_record(
     draws = priors.table(trace[..., :-1])
     hypers = priors.fixed | dict(zip(priors.names, draws.reshape(-1, draws.shape[3]).T, strict=True))
     sources = _source_posteriors(model, course)
-    measurements = _measurements(model, {name: np.median(values, keepdims=False) for name, values in hypers.items()})
+    seen = model.observations.measurements({name: np.median(values) for name, values in hypers.items()})
+    measurements = {name: Measurement(*parts) for name, parts in seen.items()}
     curves = tabulate(model.population, hypers, model.columns, job.settings.seed)
     summary = summarise(
         priors.names,
@@ -45,7 +47,7 @@ def make_record(
     moves = np.diff(trace[..., 0], axis=2).astype(bool).sum(2)
     return Record(
         priors.names, draws, trace[..., -1], moves, summary, job.text, job.settings.seed, fingerprint,
-        sources, measurements, curves, state,
+        sources, measurements, curves, state, *scene(model, hypers, job.settings.seed),
     )  # fmt: skip
 
 
@@ -77,8 +79,3 @@ def _source_posteriors(model: Model, course: Course) -> SourcePosteriors:
         dict(zip(model.observations.parameters, rows, strict=True)) for rows in (mean, sd, draws)
     )
     return SourcePosteriors(mean_of, sd_of, draws_of, membership, turnover)
-
-
-def _measurements(model: Model, hypers: dict[str, Array]) -> dict[str, Measurement]:
-    lines = {name: (axis.coordinate, *axis.line(hypers)) for name, axis in model.observations.axes.items()}
-    return {name: Measurement(value, np.abs(step), coordinate) for name, (coordinate, value, step) in lines.items()}

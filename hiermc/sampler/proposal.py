@@ -10,13 +10,13 @@ With nothing carried, no moving edge and a likelihood free of H, points are weig
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.special import log_expit
 
-from hiermc.arrays import Array, Values, log_normal, lower_times
+from hiermc.arrays import Array, Values, log_normal, lower_times, of_sources
 from hiermc.likelihoods.base import Index, Rows
 from hiermc.model import Model
 from hiermc.populations import Branch, Univariate
@@ -40,7 +40,7 @@ class Fit:
     """Cholesky factors of the covariance, (row, column, source)."""
 
     def take(self, index: Index) -> Self:
-        return replace(self, carried=self.carried[:, index], mean=self.mean[:, index], root=self.root[..., index])
+        return type(self)(*(of_sources(part, index) for part in (self.carried, self.mean, self.root)))
 
 
 Plan = list[Fit]
@@ -88,14 +88,15 @@ class Proposal:
         fixed = self.log_volume.astype(dtype) - log_base
         if self.follows:
             return lambda hypers: self._follow(base, hypers)[1] + fixed + self._log_share(hypers)
-        values, log_weight = self.model.locate(self._latent(base, {})[0], self.model.priors.fixed)
-        prepared = [factor.prepare(values) for factor in factors]
+        observations, constants = self.model.observations, self.model.priors.fixed
+        points, log_weight = observations.points(self._latent(base, {})[0], constants)
+        prepared = [factor.prepare(self.model.columns | points | constants) for factor in factors]
         fixed = sum((part.fixed for part in prepared), fixed + log_weight)
 
         def log_terms(hypers: Values) -> Array:
-            terms = fixed + prepared[0].varying(hypers)
-            for part in prepared[1:]:
-                terms = terms + part.varying(hypers)
+            terms = sum((part.varying(hypers) for part in prepared if part.varies), fixed)
+            if observations.reweighs:
+                terms = terms + observations.log_reweight({**points, **hypers})
             return terms + self._log_share(hypers).astype(dtype) if self.branch.components else terms
 
         return log_terms

@@ -14,6 +14,7 @@ _MODULES = {
     "errors": "InputError",
     "model": "Model Selection Simulation",
     "readers": "read_catalogue",
+    "readers.tdi": "read_tdi",
     "likelihoods": "Gaussian Measured",
     "likelihoods.lisa": "Lisa",
     "populations": "Uniform LogUniform Normal HalfNormal LogNormal StudentT HalfCauchy Exponential Gamma Beta "

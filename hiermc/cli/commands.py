@@ -136,7 +136,7 @@ def plot(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Draw the corner, trace, population and shrinkage plots, or a study's figures."""
+    """Draw the corner, trace, population and shrinkage plots and those of a Galaxy or mission, or a study's figures."""
     from hiermc.studies.result import load
 
     default = chain if chain.is_dir() else chain.parent / f"{chain.stem}_plots"

@@ -10,8 +10,8 @@ from hiermc.arrays import Array, Values, by_source, lower_times, of_sources
 from hiermc.likelihoods.base import Index, Observations, Rows, Seen
 from hiermc.likelihoods.lisa.amplitudes import circular, place_amplitudes
 from hiermc.lisa import fisher
-from hiermc.lisa.binaries import AU, LIGHT, Binaries, chirp_mass, sky_frame, strain_at_one_kpc
-from hiermc.lisa.response import ORBITAL_RATE, Detector, packed
+from hiermc.lisa.binaries import Binaries, chirp_mass, sky_frame, strain_at_one_kpc
+from hiermc.lisa.response import DOPPLER, Detector, packed
 
 PARAMETERS = ("distance", "l", "b", "chirp_mass", "frequency")
 ORIENTATION = ("cos_inclination", "polarisation", "phase")
@@ -63,11 +63,11 @@ class FullObservations(Observations):
         return frozenset()
 
     def take(self, index: Index) -> Self:
-        by_last_axis = {
+        by_last_axis: dict[str, Any] = {
             name: of_sources(getattr(self, name), index) for name in ("frame", "centre", "root", "power", "level")
         }
-        parts = {"detector": self.detector.take(index), "data": self.data[index], "anchor": self.anchor.take(index)}
-        return replace(self, **parts, **by_last_axis, seen={})
+        detector, anchor = self.detector.take(index), self.anchor.take(index)
+        return replace(self, detector=detector, data=self.data[index], anchor=anchor, seen={}, **by_last_axis)
 
     def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
         anchor, rows = self.anchor, np.asarray(residuals, float)
@@ -106,7 +106,7 @@ class FullObservations(Observations):
         log_weight += self._samples - points["misfit"] / self.level**2
 
         drift = np.maximum(np.abs(shift), np.abs(shift + spin_up * self.detector.mission.duration))
-        doppler = frequency * (ORBITAL_RATE * AU / LIGHT) * np.hypot(*(direction[:2] - towards[:2]))
+        doppler = frequency * DOPPLER * np.hypot(*(direction[:2] - towards[:2]))
         log_weight[~((drift + doppler < self.detector.mission.window) & (log_weight < np.inf))] = -np.inf
         precision = residuals[0].dtype
         return {name: x.astype(precision, copy=False) for name, x in points.items()}, log_weight.astype(precision)
@@ -124,8 +124,8 @@ class FullObservations(Observations):
         return self.seen
 
     def content(self) -> Iterator[Array]:
-        # Simulated data are rebuilt on each machine, and differ there in their last bits.
-        yield from (*self.anchor, np.round(self.power, 2))
+        # Data are rebuilt or projected on each machine, and differ there in their last bits.
+        yield from (np.round(self.anchor.frequency * self.detector.mission.duration, 2), np.round(self.power, 1))
 
     @property
     def _samples(self) -> int:
@@ -135,14 +135,13 @@ class FullObservations(Observations):
 
 def _parabola(detector: Detector, data: Array, anchor: Binaries, level: Array) -> tuple[Array, Array]:
     """The peak and Cholesky factor of the likelihood in the first four coordinates, to first order."""
-    slopes = fisher.slopes(detector, anchor) / level[:, None, None]
-    score = slopes @ (fisher.as_real(data - detector.signal(anchor)) / level[:, None])[..., None]
+    information, score = fisher.linearised(detector, data, anchor)
     # Loose limits keep the parabola of a faint source within reach of its posterior.
     one, cos_b = np.ones(len(data)), np.cos(anchor.b)
     limits = [detector.mission.window / 3 * one, anchor.chirp_mass / 2, anchor.inverse_distance, 0.2 / cos_b, 0.2 * one]
     prior = fisher.ORIENTATION_PRIOR + np.pad(np.array(limits).T ** -2, ((0, 0), (0, 3)))
-    covariance = fisher.covariance(slopes @ slopes.mT, prior)
+    covariance = fisher.covariance(information / level[:, None, None] ** 2, prior)
     scale = np.array([one, 5 / 3 * anchor.chirp_rate / anchor.chirp_mass, cos_b, one]).T
-    peak = (covariance @ score)[:, _SHAPE, 0] * scale
+    peak = np.einsum("npq,nq->np", covariance[:, _SHAPE], score) * scale / level[:, None] ** 2
     peak *= np.minimum(1, 0.7 * anchor.chirp_rate / np.maximum(-peak[:, 1], 1e-300))[:, None]  # df/dt stays positive
     return peak, np.linalg.cholesky(covariance[:, _SHAPE][:, :, _SHAPE]) * scale[..., None]

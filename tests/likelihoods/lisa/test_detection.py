@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 
 from hiermc import ChirpMass, Galaxy, Lisa, Model, PowerLaw, Selection, Simulation
-from hiermc.likelihoods.lisa.injection import MEASURED, NO_NOISE, as_binaries, measure
+from hiermc.likelihoods.lisa.injection import MEASURED, NO_NOISE, measure
+from hiermc.lisa.binaries import Binaries
 from hiermc.lisa.response import Detector
 from hiermc.model.fraction import Focus
 
@@ -55,7 +56,7 @@ def test_following_is_the_density_under_the_covariance_of_the_candidate():
     true = {name: catalogue.numbers(f"{name}_true") for name in likelihood.parameters + likelihood.nuisance}
     shift = np.exp(np.minimum(catalogue.numbers("inverse_distance_error") * true["distance"], 0.2))
     candidate = true | {"distance": true["distance"] * shift, "chirp_mass": true["chirp_mass"] * 1.001}
-    binaries = as_binaries(candidate)
+    binaries = Binaries.named(candidate)
     afresh = measure(
         Detector.tuned(likelihood.mission, binaries.frequency), binaries, np.full(200, NO_NOISE), np.ones(200)
     )

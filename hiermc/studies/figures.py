@@ -38,7 +38,7 @@ def draw_all(
     }
     sized = by_name if any(key.endswith(SIZES) for key in summary["cells"][0]["settings"]) else {}
     left_out = summary["missing"] + sum(cell["unconverged"] + cell["failed"] for cell in summary["cells"])
-    warning = f"{left_out:,} runs are left out: unconverged, failed or not done. " * bool(left_out)
+    warning = f"Runs left out as unconverged, failed or not done: {left_out:,}. " * bool(left_out)
     fixed = "The truth is fixed, so this is no test of calibration. " * (summary["truth"] == "fixed")
     plans = [
         (running_mean, by_name, "Shading: the standard error of the mean."),

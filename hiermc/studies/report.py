@@ -32,7 +32,7 @@ def render(summary: Mapping[str, Any]) -> RenderableType:
     if summary["converged"]:
         effort = f": {runs:,} run{'s' * (runs != 1)}, {summary['seconds']:.1f} s of work."
         return Group(*parts, Text.assemble(("Converged", "bold green"), effort))
-    lines = [f"{summary['missing']:,} runs are not done yet. Continue with --resume."] * bool(summary["missing"])
+    lines = [f"Runs not done yet: {summary['missing']:,}. Continue with --resume."] * bool(summary["missing"])
     if summary["problems"]:
         lines.append("The statistics leave out unconverged and failed runs, which can bias them. The first are:")
     for problem in summary["problems"][:MOST_PROBLEMS]:

@@ -55,11 +55,13 @@ class Cluster:
     def __init__(self, grid: Grid, address: str, most: int | None) -> None:
         try:
             from distributed import Client
+            from distributed.comm import resolve_address
         except ImportError:
             raise InputError("--scheduler needs dask.distributed: pip install 'hiermc[cluster]'") from None
         self.address, self.most = address, most
         self.threads, self.counted = 0, -float("inf")
         try:
+            resolve_address(address)  # a Client made from a malformed one hangs when it is discarded
             self.client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             advice = "Give the address that `dask scheduler` printed, such as tcp://127.0.0.1:8786."

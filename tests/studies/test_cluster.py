@@ -70,6 +70,11 @@ def test_an_unreachable_scheduler(monkeypatch):
     assert not Path("out").exists()
 
 
+def test_an_address_without_a_port():
+    with pytest.raises(hiermc.InputError, match="missing port"):
+        studied(scheduler="127.0.0.1")
+
+
 def test_a_missing_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(hiermc.InputError, match=r"pip install 'hiermc\[cluster\]'"):

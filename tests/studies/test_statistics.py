@@ -82,7 +82,7 @@ def test_the_figures_show_the_rows_and_what_is_left_out():
     np.testing.assert_allclose(curves["bias"][0].get_xydata(), [[0, 1]])
     np.testing.assert_allclose(curves["error_against_n"][1].get_xydata(), [[10, 4.5**0.5], [20, 3.25**0.5]])
     np.testing.assert_allclose(curves["pp"][1].get_xydata()[1:3], [[0.04, 0.25], [0.1, 0.5]])
-    assert all("2 runs are left out" in figure.get_supxlabel() for figure in figures.values())
+    assert all("not done: 2." in figure.get_supxlabel() for figure in figures.values())
 
 
 def test_a_study_in_format_1_opens():

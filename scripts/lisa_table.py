@@ -11,11 +11,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from experiment import SHARED_JOBS, print_table
+
 import hiermc
 from hiermc.chain.digits import figure_text
 
 SIZES = 100, 1000, 5000
-LIKELIHOODS = {"full": None, "Fisher in 1/d": {"distance": "inverse"}, "Fisher in d": {"distance": "linear"}}
+LIKELIHOODS = {"full": None, "1/d, fixed": {"distance": "inverse"}, "d, fixed": {"distance": "linear"}}
+FIXED = {"sources.fisher_covariance": "fixed"}
 OTHER_TRUTHS = {
     2: {"A": 0.4, "Rb": 0.8, "Rd": 2.0, "Zd": 0.35, "M0": 0.3, "rise": 8, "fall": 7},
     3: {"A": 0.12, "Rb": 0.3, "Rd": 3.2, "Zd": 0.12, "M0": 0.24, "rise": 18, "fall": 4},
@@ -38,7 +41,9 @@ def estimates(found: dict[str, Any]) -> dict[str, str]:
 def by_size(arguments: argparse.Namespace) -> Iterator[dict[str, str]]:
     for size in SIZES:
         for label, fisher in LIKELIHOODS.items():
-            found = fit(arguments, {"sources.simulate.n": size} | ({"sources.fisher": fisher} if fisher else {}))
+            found = fit(
+                arguments, {"sources.simulate.n": size} | ({"sources.fisher": fisher} | FIXED if fisher else {})
+            )
             yield {"Sources": str(size), "Likelihood": label} | estimates(found)
     yield {"Sources": "", "Likelihood": "truth"} | {name: f"{each['truth']:g}" for name, each in found.items()}
 
@@ -53,13 +58,10 @@ def at_other_truths(arguments: argparse.Namespace) -> Iterator[dict[str, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--other", action="store_true")
-    parser.add_argument("--job", type=Path, default=Path(__file__).resolve().parents[2] / "shared/jobs/lisa.yaml")
+    parser.add_argument("--job", type=Path, default=SHARED_JOBS / "lisa.yaml")
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
-    for number, row in enumerate((at_other_truths if arguments.other else by_size)(arguments)):
-        if number == 0:
-            print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
-        print(f"| {' | '.join(row.values())} |", flush=True)
+    print_table((at_other_truths if arguments.other else by_size)(arguments))
 
 
 if __name__ == "__main__":

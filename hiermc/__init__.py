@@ -14,6 +14,7 @@ _MODULES = {
     "errors": "InputError",
     "model": "Injections Model Selection Simulation",
     "readers": "read_catalogue",
+    "readers.tdi": "read_tdi",
     "readers.samples": "read_samples",
     "readers.injections": "read_injections",
     "likelihoods": "Gaussian Measured Samples",

@@ -100,7 +100,7 @@ def model_parts(job: JobSection, document: Document, reader: Reader = read_catal
     """The catalogue is read last, so that a slip in the job is reported without that wait."""
     population = _distributions(job.population, "population")
     priors = {name: _prior(prior, name) for name, prior in job.priors.items()}
-    likelihood = _likelihood(job.sources)
+    likelihood = _likelihood(job.sources, document)
     selection = _selection(job.selection, document, population, priors) if job.selection else None
     if job.sources.likelihood == "samples":
         sources: Any = _samples(job.sources, document, population, priors)
@@ -158,11 +158,16 @@ def _distributions(given: Any, *key: str | int) -> Any:
         return MODELS[given.model](**keywords)
 
 
-def _likelihood(sources: SourcesSection) -> Likelihood:
+def _likelihood(sources: SourcesSection, document: Document) -> Likelihood:
     if sources.likelihood == "lisa":
         from hiermc.likelihoods.lisa import Lisa
+        from hiermc.readers.tdi import read_tdi
 
-        return Lisa(**sources.model_dump(include=set(OWN_KEYS["lisa"]), exclude_none=True))
+        keywords = sources.model_dump(include=set(OWN_KEYS["lisa"]), exclude_none=True)
+        if sources.data:
+            with under("sources", "data"):
+                keywords["data"] = read_tdi(document.path("sources", "data"))
+        return Lisa(**keywords)
     if sources.likelihood == "samples":
         return Samples(sources.sample_prior, sources.name, sources.weight, sources.cosmology)
     measured = {}

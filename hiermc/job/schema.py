@@ -116,9 +116,10 @@ class SimulateSection(Section):
 
 Measurement = Annotated[MeasuredSection, BeforeValidator(lambda given: {} if given is None else given)]
 Mission: Any = one_of("a mission's name or its values", str=Text, dict=dict[str, Slot])
+_FISHER = ("fisher", "fisher_covariance")
 OWN_KEYS = {
-    "gaussian": ("measured", "fisher", "fisher_covariance"),
-    "lisa": ("mission", "years", "channels", "confusion", "nodes", "noise_scale", "fisher", "fisher_covariance"),
+    "gaussian": ("measured", *_FISHER),
+    "lisa": ("data", "mission", "years", "channels", "confusion", "nodes", "noise_scale", *_FISHER),
     "samples": ("sample_prior", "name", "layout", "label", "weight", "cosmology"),
 }
 """The keys of `sources` that belong to each likelihood."""
@@ -141,6 +142,7 @@ class SourcesSection(Section):
     confusion: bool | None = None
     nodes: Whole | None = None
     noise_scale: Slot | None = None
+    data: Text | None = None
     sample_prior: Text | None = None
     name: Text | None = None
     layout: Literal["long", "row_per_source", "file_per_source"] | None = None

@@ -55,7 +55,8 @@ class GaussianObservations(Observations):
 
     def take(self, index: Index) -> Self:
         axes = {name: axis.take(index) for name, axis in self.axes.items()}
-        return type(self)(axes, *(of_sources(part, index) for part in (self.spread, self.whiten, self.log_norm)))
+        spread, whiten, log_norm = (of_sources(part, index) for part in (self.spread, self.whiten, self.log_norm))
+        return type(self)(axes, spread, whiten, log_norm)
 
     def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
         points, log_weight = {}, self.log_residual_density(residuals)
@@ -133,11 +134,8 @@ class Gaussian(Likelihood):
                     axis = self._expanded(name, axis, catalogue, true)
             axes[name] = axis
         correlation, found = self._correlation(catalogue)
-        note = (
-            f"Correlations read from {', '.join(found)}."
-            if found
-            else "No <a>_<b>_corr columns: errors are independent."
-        )
+        listed = ", ".join(found) if len(found) <= 3 else f"{len(found)} columns, {found[0]} and the like"
+        note = f"Correlations read from {listed}." if found else "No <a>_<b>_corr columns: errors are independent."
         return GaussianObservations.correlated(axes, correlation, (note,) if len(axes) > 1 else ())
 
     @numerical
@@ -181,7 +179,7 @@ class Gaussian(Likelihood):
     def group(self, detection: Detection, catalogue: Catalogue, hypers: Ranges) -> None:
         assert isinstance(detection, Threshold)
         axes = {name: self._axis(name, np.zeros(len(catalogue)), catalogue, hypers) for name in detection.bounds}
-        correlated = self._correlation(catalogue)[0].any(0)
+        correlated = np.abs(self._correlation(catalogue)[0]).max(0) > 0
         pairs = product(enumerate(self.parameters), repeat=2)
         detection.group(axes, {(a, b): correlated[i, j] for (i, a), (j, b) in pairs})
 

@@ -54,6 +54,7 @@ class FoundInjections(Detection):
         with under("injections"):
             values = {name: table.numbers(name) for name in parameters}
         self.trials = Trials(values, -np.log(density), np.arange(len(table)) % REPLICATES, np.ones((1, len(table))))
+        self.notes = table.notes
         self.generated, self.years, self.bounds = float(given.generated), given.years, dict(bounds)
 
     def tests(self, catalogue: Catalogue) -> dict[str, Array]:

@@ -38,7 +38,11 @@ class Selection:
 
 
 def _bounds(name: str, pair: Sequence[float | None]) -> tuple[float, float]:
-    if np.shape(pair) != (2,) or not all(isinstance(bound, Real | None) for bound in pair):
+    if (
+        not isinstance(pair, list | tuple)
+        or len(pair) != 2
+        or not all(isinstance(bound, Real | None) for bound in pair)
+    ):
         raise InputError("must be [low, high], with null or .inf for no bound.", (name,))
     low, high = (
         default if bound is None else float(bound) for bound, default in zip(pair, (-np.inf, np.inf), strict=True)

@@ -45,19 +45,19 @@ def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
 def opened(path: Path) -> Iterator[BinaryIO]:
     """The file's bytes, with any gzip undone."""
     try:
-        _check_is_file(path)
+        check_is_file(path, "a catalogue file")
         with path.open("rb") as raw:
             yield cast(BinaryIO, gzip.GzipFile(fileobj=raw)) if raw.peek(2).startswith(b"\x1f\x8b") else raw
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def _check_is_file(path: Path) -> None:
+def check_is_file(path: Path, kind: str) -> None:
     if not path.exists():
         neighbours = os.listdir(path.parent) if path.parent.is_dir() else []
         raise InputError(f"There is no file {path}.{suggest(path.name, sorted(neighbours))}")
     if not path.is_file():
-        raise InputError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a catalogue file.")
+        raise InputError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not {kind}.")
 
 
 def starts_with(signature: bytes, stream: BinaryIO) -> bool:

@@ -29,6 +29,7 @@ def findings(model: Model, course: Course, max_variance: float) -> Findings:
     if model.detection:
         _selection(found, model, few)
     if isinstance(model.detection, FoundInjections):
+        found.notes += model.detection.notes
         found.per_draw["detected_fraction"] = np.exp(course.audits.log_fraction)
         for name, shares in model.detection.beyond(model.population, model.hypers(few)[0]).items():
             if shares.mean() > MOST_BEYOND:

@@ -6,9 +6,9 @@ from hiermc.arrays import Array
 from hiermc.errors import InputError
 from hiermc.model import Model
 from hiermc.sampler.climb import Peaks
+from hiermc.sampler.components import MIN_SHARE, Components
 from hiermc.sampler.effort import GOOD_RATE, acceptance, choose_effort, mobility, pool_noise, single_precision_suffices
 from hiermc.sampler.ensemble import Ensemble
-from hiermc.sampler.components import MIN_SHARE, Components
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.matching import cover, match, measured_plan
 from hiermc.sampler.move import Tuning

@@ -38,7 +38,7 @@ def draw_all(
     }
     sized = by_name if any(key.endswith(SIZES) for key in summary["cells"][0]["settings"]) else {}
     left_out = summary["missing"] + sum(cell["unconverged"] + cell["failed"] for cell in summary["cells"])
-    warning = f"{left_out:,} runs are left out: unconverged, failed or not done. " * bool(left_out)
+    warning = f"Runs left out as unconverged, failed or not done: {left_out:,}. " * bool(left_out)
     fixed = "The truth is fixed, so this is no test of calibration. " * (summary["truth"] == "fixed")
     plans = [
         (running_mean, by_name, "Shading: the standard error of the mean."),
@@ -66,12 +66,12 @@ def running_mean(panel: Axes, name: str, entries: Entries) -> None:
 
 
 def bias(panel: Axes, name: str, entries: Entries) -> None:
+    panel.use_sticky_edges = False  # a bar would otherwise end on the frame
     for index, (_, cell) in entries.items():
         panel.bar(index, 2 * cell["mean_sd"], 0.6, -cell["mean_sd"], color="0.88")
         look: dict[str, Any] = _look(index, cell["settings"]) | {"linestyle": "none"}
         panel.errorbar(index, cell["bias"], cell["bias_error"], capsize=3, **look)
     panel.axhline(0, color="0.3", linewidth=0.8)
-    panel.use_sticky_edges = False
     panel.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     _name_axes(panel, "cell", f"{name}: bias of the MAP")
 

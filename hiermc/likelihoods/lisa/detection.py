@@ -13,7 +13,7 @@ from hiermc.arrays import Array, Values
 from hiermc.catalogue import Catalogue
 from hiermc.likelihoods.base import Chances, Detection, Observations
 from hiermc.likelihoods.lisa.following import FollowingObservations
-from hiermc.likelihoods.lisa.injection import as_binaries, isotropic
+from hiermc.lisa.binaries import Binaries, isotropic
 from hiermc.lisa.mission import Mission
 from hiermc.lisa.response import Detector, packed
 from hiermc.slots import Slot
@@ -39,7 +39,7 @@ class MinSnr(Detection):
         )
 
     def chances(self, points: Values, rng: np.random.Generator) -> Chances:
-        binaries = as_binaries({**points, **isotropic(len(points["distance"]), rng)})
+        binaries = Binaries.named({**points, **isotropic(len(points["distance"]), rng)})
         detector, snr = Detector.tuned(self.mission, binaries.frequency), []
         silence = packed(np.zeros((RUN, len(self.mission.channels), len(self.mission.nodes[0])), complex))
         for start in range(0, len(binaries.frequency), RUN):

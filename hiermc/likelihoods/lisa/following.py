@@ -10,7 +10,7 @@ The slope is below 1 where the prior on the inclination, not the noise, limits t
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -54,7 +54,8 @@ class FollowingObservations(Observations):
 
     def take(self, index: Index) -> Self:
         names = ("whiten", "log_norm", "true_distance", "true_mass", "slope", "snr")
-        return replace(self, fixed=self.fixed.take(index), **{n: of_sources(getattr(self, n), index) for n in names})
+        parts: dict[str, Any] = {name: of_sources(getattr(self, name), index) for name in names}
+        return replace(self, fixed=self.fixed.take(index), **parts)
 
     def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
         precision = residuals[0].dtype
@@ -72,7 +73,7 @@ class FollowingObservations(Observations):
             amplitude * np.exp(slope * log_gain),
         ]
         *pulls, amplitude_pull = lower_times(self.whiten, scaled)
-        chi_square = sum(pull * pull for pull in pulls)
+        chi_square = np.square(pulls).sum(0)
         log_weight = log_norm + (4 + slope) * log_gain + log_chirp - (chi_square + amplitude_pull**2) / 2
         log_weight += self._log_jacobian(points)
         if self.least_snr:

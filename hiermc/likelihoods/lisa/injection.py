@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, stream
+from hiermc.arrays import Array, stream
 from hiermc.lisa import fisher
 from hiermc.lisa.binaries import Binaries
 from hiermc.lisa.response import Detector
@@ -13,16 +13,6 @@ MEASURED = ("inverse_distance", "l", "b", "chirp_mass", "frequency")
 NO_NOISE = -1
 SEED_RUN = 1024
 """A source's noise is row `seed % SEED_RUN` of the stream `seed // SEED_RUN`, so a catalogue's row fixes its data."""
-
-
-def isotropic(count: int, rng: np.random.Generator) -> dict[str, Array]:
-    angles = rng.random((count, 3)) * [2, np.pi, 2 * np.pi] - [1, 0, 0]
-    return dict(zip(Binaries._fields[5:], angles.T, strict=True))
-
-
-def as_binaries(values: Values) -> Binaries:
-    named = {name: values[name] for name in Binaries._fields if name != "inverse_distance"}
-    return Binaries(inverse_distance=1 / values["distance"], **named)
 
 
 def noise_seeds(count: int, rng: np.random.Generator) -> Array:
@@ -68,7 +58,7 @@ def fisher_columns(seen: Binaries, covariance: Array) -> dict[str, Array]:
     """Values, errors and correlations, named as the Gaussian likelihood reads them."""
     place = {name: Binaries._fields.index(name) for name in MEASURED}
     errors = {name: np.sqrt(covariance[:, i, i]) for name, i in place.items()}
-    columns = {}
+    columns: dict[str, Array] = {}
     for name in MEASURED:
         columns |= {name: getattr(seen, name), f"{name}_error": errors[name]}
     for a, b in combinations(MEASURED, 2):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
@@ -30,11 +29,11 @@ class DetectedFraction:
     @classmethod
     def of(
         cls, population: Distribution, trials: list[Trials], counts: Array, generated: float | None, hypers: Values
-    ) -> Self:
+    ) -> "DetectedFraction":
         """`hypers` are a few typical values, at which to try single precision."""
         constants = {name: value for name, value in hypers.items() if not value.ndim}
 
-        def build(precision: type) -> Self:
+        def build(precision: type) -> "DetectedFraction":
             runs = [Reweighted.of(population, each.values, constants, each.log_weight, precision) for each in trials]
             return cls(trials, runs, counts, generated)
 

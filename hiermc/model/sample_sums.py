@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 
@@ -20,14 +19,16 @@ class SampleSums:
     """Whole sources: their samples, where each source starts, and the samples' own weights."""
 
     @classmethod
-    def of(cls, population: Distribution, observations: SampleObservations, columns: Values, hypers: Values) -> Self:
+    def of(
+        cls, population: Distribution, observations: SampleObservations, columns: Values, hypers: Values
+    ) -> "SampleSums":
         """`columns` are by source. `hypers` are a few typical values, at which to try single precision."""
         starts, constants = observations.starts, {name: value for name, value in hypers.items() if not value.ndim}
         points = observations.samples | {name: np.repeat(column, np.diff(starts)) for name, column in columns.items()}
         log_weight = np.log(observations.share) - observations.log_prior
         firsts = np.append(np.unique(starts[:-1] // RUN, return_index=True)[1], len(starts) - 1)
 
-        def build(precision: type) -> Self:
+        def build(precision: type) -> "SampleSums":
             runs = []
             for first, last in pairwise(firsts):
                 rows = slice(starts[first], starts[last])

@@ -1,6 +1,7 @@
 """Trial sources for the detected fraction, drawn here when the rule of detection is known."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -39,7 +40,7 @@ class Trials:
 
     def runs(self) -> list[Self]:
         edges = np.linspace(0, len(self.log_weight), -(-len(self.log_weight) // RUN) + 1).astype(int)
-        return [self.take(slice(*ends)) for ends in zip(edges[:-1], edges[1:], strict=True)]
+        return [self.take(slice(*ends)) for ends in pairwise(edges)]
 
 
 class _Stratified(np.random.Generator):

@@ -74,8 +74,8 @@ def _variance(found: Findings, course: Course, limit: float) -> None:
     )
     if cut > MOST_CUT:
         found.problems.append(
-            f"{report} So that cut shapes the answer: there are too few {short} for this model, and a longer run cannot "
-            f"help. Supply more {short}, or keep the population away from narrow features with its priors."
+            f"{report} So that cut shapes the answer: there are too few {short} for this model, and a longer run "
+            f"cannot help. Supply more {short}, or keep the population away from narrow features with its priors."
         )
     else:
         found.notes.append(report)

@@ -29,7 +29,7 @@ class SampleSums:
         firsts = np.append(np.unique(starts[:-1] // RUN, return_index=True)[1], len(starts) - 1)
 
         def build(precision: type) -> "SampleSums":
-            runs = []
+            runs: list[tuple[Reweighted, Array, Array]] = []
             for first, last in pairwise(firsts):
                 rows = slice(starts[first], starts[last])
                 run = Reweighted.of(

@@ -6,7 +6,9 @@ Each failure comes with its drift in standard errors. The exit status is 1 if a 
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
@@ -15,6 +17,7 @@ import numpy as np
 from hiermc.likelihoods.base import Axis
 from hiermc.model import Model
 from hiermc.sampler import pool, proposal, refresh
+from hiermc.sampler.components import DOF, Components
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.move import PooledMove
 
@@ -45,6 +48,17 @@ def stale_weights(sound: Function, self: PooledMove, state: Any, pools: Any, wei
     return sound(self, state, pools, [weight.copy() for weight in weights], rng)
 
 
+def misdrawn(**draws: Function) -> Function:
+    """A glide with some of its random numbers replaced."""
+
+    def call(sound: Function, self: Components, scores: Any, renewal: Any, rng: Any) -> Any:
+        right = {name: getattr(rng, name) for name in ("gumbel", "chisquare", "standard_normal")}
+        wrong = {name: partial(draw, rng) for name, draw in draws.items()}
+        return sound(self, scores, renewal, SimpleNamespace(**right | wrong))
+
+    return call
+
+
 FAULTS: dict[str, tuple[object, str, Function]] = {
     "current point not in the pool": (pool.Block, "base", lambda _, self, r, h, rng: self.fresh(r.shape[1], 1, rng)),
     "no base density": (pool, "log_base_density", zeroed()),
@@ -53,6 +67,8 @@ FAULTS: dict[str, tuple[object, str, Function]] = {
     "no carried term": (proposal, "log_normal", zeroed()),
     "no truncation mass": (proposal, "_confine", zeroed(1)),
     "no Hastings factor": (Jumps, "propose", zeroed(1)),
+    "glide in a random component": (Components, "nearby", misdrawn(gumbel=lambda rng, size: 1e9 * rng.random(size))),
+    "glide at a wrong scale": (Components, "nearby", misdrawn(chisquare=lambda rng, _, size: rng.chisquare(DOF, size))),
     "stale weights after an update": (PooledMove, "_update", stale_weights),
     "choice by the weights' roots": (pool.Pool, "choose", lambda sound, self, w, *rest: sound(self, w**0.5, *rest)),
     "current branch at random": (Model, "branch_shares", lambda sound, *arguments: np.ones_like(sound(*arguments))),
@@ -66,6 +82,7 @@ def failures() -> list[str]:
     for label, test in (
         ("", test_move.test_pooled_move_keeps_the_posterior),
         ("refresh:", test_move.test_refresh_keeps_the_posterior),
+        ("proposal:", test_move.test_each_kind_of_proposal_keeps_a_normal),
     ):
         for name in test.pytestmark[0].args[1]:  # type: ignore[attr-defined]
             try:

@@ -21,6 +21,8 @@ Index = Array | slice
 Rows = Sequence[Array] | Array
 """One array for each residual, (walker, point, source)."""
 Ranges = Mapping[str, tuple[float, float]]
+BASE_SCALE = 0.6
+"""A logistic of this scale is the closest cover of a unit normal, and its tails are exponential."""
 
 
 class Seen(NamedTuple):

@@ -10,12 +10,10 @@ import numpy as np
 from hiermc.arrays import Array, Values
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, under
-from hiermc.likelihoods.base import Index, Likelihood, Observations, Ranges, Rows, Seen
+from hiermc.likelihoods.base import BASE_SCALE, Index, Likelihood, Observations, Ranges, Rows, Seen
 from hiermc.likelihoods.sample_priors import log_sample_prior
 from hiermc.slots import Slot
 
-SCALE = 0.6
-"""The residual is logistic with this scale."""
 LEAST_SAMPLES = 2
 
 
@@ -63,10 +61,10 @@ class SampleObservations(Observations):
         return weights / np.repeat(np.add.reduceat(weights, self.starts[:-1]), np.diff(self.starts))
 
     def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
-        precision, quantile = residuals[0].dtype, 1 / (1 + np.exp(residuals[0].astype(float) / -SCALE))
+        precision, quantile = residuals[0].dtype, 1 / (1 + np.exp(residuals[0].astype(float) / -BASE_SCALE))
         picked = np.searchsorted(vars(self)["ladder"], self.sources + quantile)
         picked = np.clip(picked, self.starts[self.sources], self.starts[self.sources + 1] - 1)
-        log_weight = vars(self)["log_weight"][picked] + np.log(quantile * (1 - quantile) / SCALE)
+        log_weight = vars(self)["log_weight"][picked] + np.log(quantile * (1 - quantile) / BASE_SCALE)
         return {name: x[picked].astype(precision) for name, x in self.samples.items()}, log_weight.astype(precision)
 
     def measurements(self, hypers: Values) -> dict[str, Seen]:

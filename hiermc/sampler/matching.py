@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import logit
 
 from hiermc.arrays import Array, by_source, scaled_exp
+from hiermc.likelihoods.base import BASE_SCALE
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 from hiermc.populations import Branch, Univariate
 from hiermc.sampler.pool import Block, Pool, slices
-from hiermc.sampler.proposal import BASE_SCALE, Fit, Plan, Proposal, log_base_density
+from hiermc.sampler.proposal import Fit, Plan, Proposal, log_base_density
 
 MAX_ROUNDS = 40
 FEW_SOURCES = 10

@@ -17,13 +17,11 @@ import numpy as np
 from scipy.special import log_expit
 
 from hiermc.arrays import Array, Values, log_normal, lower_times, of_sources
-from hiermc.likelihoods.base import Index, Rows
+from hiermc.likelihoods.base import BASE_SCALE, Index, Rows
 from hiermc.model import Model
 from hiermc.populations import Branch, Univariate
 from hiermc.sampler.quantiles import quantiles
 
-BASE_SCALE = 0.6
-"""A logistic of this scale is the closest cover of a unit normal, and its tails are exponential."""
 OUT_OF_REACH = 25.0
 """An edge beyond this base number cuts off less than 1e-18 of a proposal."""
 

@@ -3,17 +3,20 @@
 scripts/break_the_move.py shows that these tests fail when any one part of a move is broken.
 """
 
+from dataclasses import replace
 from itertools import islice
 
 import emcee
 import numpy as np
 import pytest
 
+from hiermc.sampler.jumps import GLIDE, JUMP, KINDS, STEP
 from hiermc.sampler.move import Counts, PooledMove
 from hiermc.sampler.refresh import refresh
 from tests.sampler.invariance import CASES, LIMIT, WALKERS, drift, exact_draws
 
 SWEEPS = 6
+PROPOSALS = {"step": STEP, "jump": JUMP, "glide": GLIDE}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -36,6 +39,18 @@ def test_refresh_keeps_the_posterior(name):
         for _ in range(SWEEPS):
             moved = refresh(model, moved, model.hypers(scores)[0], rng)[0]
     assert_moved_without_drift((scores, residuals), (scores, moved))
+
+
+@pytest.mark.parametrize("name", PROPOSALS)
+def test_each_kind_of_proposal_keeps_a_normal(name):
+    jumps = replace(CASES["frozen"].tuning(1).jumps, shares=np.eye(KINDS)[PROPOSALS[name]])
+    rng, width = np.random.default_rng(2), 1.5
+    scores = moved = width * rng.standard_normal((WALKERS, 2))
+    for _ in range(10 * SWEEPS):
+        new, log_hastings, _ = jumps.propose(moved, rng)
+        log_ratio = (np.square(moved) - np.square(new)).sum(1) / (2 * width**2) + log_hastings
+        moved = np.where((np.log(rng.random(WALKERS)) < log_ratio)[:, None], new, moved)
+    assert_moved_without_drift((scores[:, :1], scores[:, 1:]), (moved[:, :1], moved[:, 1:]))
 
 
 def assert_moved_without_drift(before, after):

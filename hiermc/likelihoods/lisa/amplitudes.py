@@ -12,10 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hiermc.arrays import Array
+from hiermc.likelihoods.base import BASE_SCALE
 from hiermc.lisa.response import Products
-
-SCALE = 0.6
-"""Of the logistic that stands in for a unit normal."""
 
 
 class Amplitudes(NamedTuple):
@@ -56,20 +54,21 @@ def _one_amplitude(best: Array, sd: Array, radial: Array, angular: Array) -> tup
     snr = np.sqrt(_power(best)) / sd
     ratio = snr / 2.1
     share = 0.8 / (1 + ratio * np.square(ratio * ratio))  # close to the spike's share of the posterior
-    above = 1 / (1 + np.exp(radial / SCALE))
-    below = 1 / (1 + np.exp(radial / -SCALE))
-    unit = snr + SCALE * np.log((below - share) / above) + 1j * angular
+    above = 1 / (1 + np.exp(radial / BASE_SCALE))
+    below = 1 / (1 + np.exp(radial / -BASE_SCALE))
+    unit = snr + BASE_SCALE * np.log((below - share) / above) + 1j * angular
     spike = below <= share
-    unit[spike] = np.square(below[spike] / share[spike]) * np.exp(2j * np.pi / (1 + np.exp(angular[spike] / -SCALE)))
+    turn = 1 / (1 + np.exp(angular[spike] / -BASE_SCALE))
+    unit[spike] = np.square(below[spike] / share[spike]) * np.exp(2j * np.pi * turn)
     radius = np.sqrt(_power(unit))
     from_gaussian = (1 - share) * _logistic(unit.real - snr) * _logistic(unit.imag) * radius * np.sqrt(radius)
     density = from_gaussian + (radius <= 1) * share / (4 * np.pi)
-    return unit * (best / snr), above * below / SCALE * _logistic(angular) * np.sqrt(sd) / density
+    return unit * (best / snr), above * below / BASE_SCALE * _logistic(angular) * np.sqrt(sd) / density
 
 
 def _logistic(x: Array) -> Array:
-    tail = np.exp(np.abs(x) / -SCALE)
-    return tail / (SCALE * np.square(1 + tail))
+    tail = np.exp(np.abs(x) / -BASE_SCALE)
+    return tail / (BASE_SCALE * np.square(1 + tail))
 
 
 def _power(z: Array) -> Array:

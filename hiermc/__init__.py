@@ -11,6 +11,7 @@ _MODULES = {
     "studies.loop": "study",
     "studies.result": "load Study",
     "chain": "Result",
+    "job": "load_job",
     "errors": "InputError",
     "model": "Injections Model Selection Simulation",
     "readers": "read_catalogue",

@@ -51,6 +51,11 @@ def of_sources(array: Array, index: Array | slice) -> Array:
     return array[..., index] if isinstance(index, slice) else array.take(index, -1)
 
 
+def evenly(count: int, most: int) -> Array:
+    """The indices of up to `most` of `count` draws, evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
+
+
 def log_normal(score: Array) -> Array:
     """ln of the standard normal density."""
     return -0.5 * score * score - 0.5 * math.log(2 * math.pi)

@@ -1,8 +1,8 @@
 """The population's marginal densities as tables, so that plots need no model.
 
-A factor of one parameter that depends only on hyper-parameters is its own marginal. For any other parameter, sources
-are drawn under all the posterior draws together and smoothed, and then reweighted to each draw. All curves thus share
-their noise, and the band between them shows only the posterior's width.
+A factor of one parameter that depends only on hyper-parameters is its own marginal, and a mass model knows its two.
+For any other parameter, sources are drawn under all the posterior draws together and smoothed, and then reweighted to
+each draw. All curves thus share their noise, and the band between them shows only the posterior's width.
 """
 
 from collections.abc import Sequence
@@ -11,10 +11,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from hiermc.arrays import Array, Values, scaled_exp
+from hiermc.arrays import Array, Values, evenly, scaled_exp
 from hiermc.chain.record import Curve
 from hiermc.populations import MultivariateNormal, Product
 from hiermc.populations.base import Branch, Distribution, Factor
+from hiermc.populations.redshift import RedshiftModel
+from hiermc.populations.spectrum import Masses
 
 CURVES, EXACT_CURVES = 64, 400
 """Exact curves cost little, and more of them smooth the edges of a wide band."""
@@ -40,11 +42,11 @@ def tabulate(population: Distribution, hypers: Values, columns: Values, seed: in
     count, rng = max(sizes, default=1), np.random.default_rng(seed)
     branches = _uncorrelated(population).branches()
     exact = all(len(_exact_marginals(branch, hypers)) == len(population.of) for branch in branches)
-    chosen = np.linspace(0, count - 1, min(count, EXACT_CURVES if exact else CURVES)).astype(int)
+    chosen = evenly(count, EXACT_CURVES if exact else CURVES)
     rows = {name: np.broadcast_to(draws, count)[chosen, None].astype(float) for name, draws in hypers.items()}
     with np.errstate(all="ignore"):  # A prior-wide component may overflow; such points fall off the grid.
         terms = [_Term(branch, rows, columns, len(chosen), rng) for branch in branches]
-        grids = {name: _grid([term.points[name] for term in terms]) for name in population.of}
+        grids = {name: _grid([each for term in terms for each in term.spread(name)]) for name in population.of}
         return {
             name: Curve(grid, np.sum([term.density(name, grid) for term in terms], axis=0))
             for name, grid in grids.items()
@@ -63,7 +65,8 @@ def _uncorrelated(population: Distribution) -> Distribution:
 def _exact_marginals(branch: Branch, hypers: Values) -> dict[str, Factor]:
     if any(branch.log_weight.names.intersection(factor.of) for factor in branch.factors):
         return {}
-    return {factor.of[0]: factor for factor in branch.factors if len(factor.of) == 1 and factor.needs <= hypers.keys()}
+    known = (factor for factor in branch.factors if len(factor.of) == 1 or isinstance(factor, Masses))
+    return {name: factor for factor in known if factor.needs <= hypers.keys() for name in factor.of}
 
 
 class _Term:
@@ -84,10 +87,21 @@ class _Term:
         self.weight = np.exp(branch.log_weight({**self.few, **rows})) * np.ones((curves, 1))
         self.exact = _exact_marginals(branch, rows)
 
+    def spread(self, name: str) -> list[Array]:
+        """Samples that the grid should follow. Heavy and nearby mergers are rare, but they are those that are seen."""
+        factor = self.exact.get(name)
+        if isinstance(factor, Masses | RedshiftModel) and name == factor.of[0]:
+            low, high = factor.bounds(self.rows)[name]
+            return [self.points[name], np.linspace(low.min(), high.max(), DRAWN_SOURCES)]
+        return [self.points[name]]
+
     def density(self, name: str, grid: Array) -> Array:
         """(curve, grid point), the branch's weight included."""
-        if name in self.exact:
-            density = np.exp(self.exact[name].log_density({**self.rows, name: grid[None]}))
+        if factor := self.exact.get(name):
+            if isinstance(factor, Masses):
+                density = factor.marginal(name, grid[None], self.rows)
+            else:
+                density = np.exp(factor.log_density({**self.rows, name: grid[None]}))
             return self.weight.mean(1, keepdims=True) * np.nan_to_num(density, posinf=0)
         edges = np.r_[grid[0], (grid[1:] + grid[:-1]) / 2, grid[-1]]
         places, widths = np.arange(len(grid)), np.diff(edges)

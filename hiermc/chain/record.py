@@ -68,8 +68,22 @@ class Record:
     """Plain data for the plots of particular models, such as `galaxy` and `mission`."""
     predicted: dict[str, Array] = field(default_factory=dict)
     """New sources from the posterior-predictive population, by parameter. Only a record with facts has them."""
+    per_draw: dict[str, Array] = field(default_factory=dict)
+    """Monte Carlo variances, the detected fraction and the merger rate, each shaped as `log_prob`."""
+    rate: Curve | None = None
+    """The merger rate R(z), for evenly spaced draws."""
+    redshift: str = ""
+    """The source parameter that is its z."""
+    source_names: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    """The kind of each factor of the population."""
 
     def require_draws(self) -> None:
         """Refuse a chain that has not got beyond warm-up."""
         if self.draws.shape[2] == 0:
             raise InputError("the chain has no draws, since its run has not finished warm-up. Continue with --resume.")
+
+    def require_rate(self) -> Curve:
+        if not self.rate:
+            raise InputError("the chain has no merger rate, which needs a redshift model and injections with `years`.")
+        return self.rate

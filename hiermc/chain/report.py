@@ -22,6 +22,7 @@ def render(summary: Mapping[str, Any]) -> RenderableType:
         parameters = summary["parameters"]
         parts += tables({name: _estimates(figures) for name, figures in parameters.items()})
         parts += tables({name: _recovery(row) for name, row in parameters.items() if row["truth"] is not None})
+        parts += _rates(summary["rate"]) if "rate" in summary else []
     parts += [Text.assemble(("Note: ", "yellow"), note) for note in summary["notes"]]
     sources, steps = summary["sources"], summary["steps"]
     effort = f"{sources:,} source{'s' * (sources != 1)}, {steps:,} step{'s' * (steps != 1)}, {summary['seconds']:.1f} s"
@@ -43,16 +44,21 @@ def plain_text(rendered: RenderableType) -> str:
     return "\n".join(line.rstrip() for line in capture.get().splitlines())
 
 
+def _spread(figures: Mapping[str, Any], heading: str, key: str) -> dict[str, str]:
+    centre, mean, sd, q05, q95 = (figure_text(figures, each) for each in (key, "mean", "sd", "q05", "q95"))
+    return {heading: centre, "mean ± sd": f"{mean} ± {sd}", "5%": q05, "95%": q95}
+
+
 def _estimates(figures: Mapping[str, Any]) -> dict[str, str]:
-    mode, mean, sd, q05, q95 = (figure_text(figures, key) for key in ("map", "mean", "sd", "q05", "q95"))
-    return {
-        "MAP": mode,
-        "mean ± sd": f"{mean} ± {sd}",
-        "5%": q05,
-        "95%": q95,
+    return _spread(figures, "MAP", "map") | {
         "ESS": f"{math.floor(figures['ess'])}",
         "R-hat": UNKNOWN if figures["rhat"] is None else f"{figures['rhat']:.3f}",
     }
+
+
+def _rates(rate: Mapping[str, Any]) -> list[RenderableType]:
+    rows = {"z = 0 (R0)": rate} | {f"z = {row['redshift']:g}": row for row in rate["evolution"]}
+    return tables({z: _spread(row, "median", "median") for z, row in rows.items()}, "mergers / Gpc³ / yr")
 
 
 def _recovery(figures: Mapping[str, Any]) -> dict[str, str]:

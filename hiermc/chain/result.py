@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from hiermc.arrays import Array
 from hiermc.chain import layouts
+from hiermc.chain.popsummary import write_popsummary
 from hiermc.chain.record import Record
 from hiermc.chain.storage import read
-from hiermc.errors import suggest
+from hiermc.errors import InputError, suggest
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -46,11 +47,11 @@ class Result:
         return deepcopy(self.record.summary)
 
     def sources(self) -> "Table":
-        """A row for each source, in the catalogue's order: means, sds, membership probabilities and turnover."""
+        """A row for each source, in the catalogue's order: any name, means, sds, memberships and turnover."""
         from astropy.table import Table
 
         sources = self.record.sources
-        columns: dict[str, Array] = {}
+        columns: dict[str, Any] = {"name": list(self.record.source_names)} if self.record.source_names else {}
         for name in sources.mean:
             columns |= {f"{name}_mean": sources.mean[name], f"{name}_sd": sources.sd[name]}
         columns |= {f"p_{label}": probability for label, probability in sources.membership.items()}
@@ -60,6 +61,23 @@ class Result:
         """The draws of a source parameter that were kept, (draw, source)."""
         _require(name, self.record.sources.draws, "source parameter with stored draws")
         return self.record.sources.draws[name].copy()
+
+    def per_draw(self, name: str) -> Array:
+        """`variance_of_samples`, `variance_of_injections`, `detected_fraction` or `rate`, in the order of the draws."""
+        _require(name, self.record.per_draw, "stored quantity")
+        return self.record.per_draw[name].flatten()
+
+    def rate_evolution(self) -> tuple[Array, Array]:
+        """Redshifts, and the merger rate there in Gpc⁻³ yr⁻¹ for evenly spaced draws, (draw, redshift)."""
+        rate = self.record.require_rate()
+        return rate.grid.copy(), rate.density.copy()
+
+    def to_popsummary(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write the draws, and the population and rate on grids, as a popsummary file."""
+        path = Path(path).expanduser()
+        if self.path and path.exists() and self.path.exists() and path.samefile(self.path):
+            raise InputError(f"{path} is the chain file itself. Choose another name.")
+        write_popsummary(self.record, path, overwrite)
 
     def corner(self) -> "Figure":
         """The corner plot of the hyper-parameters."""

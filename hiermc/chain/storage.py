@@ -28,15 +28,21 @@ LARGEST_CHUNK = 2**24
 
 def write(record: Record, path: str | Path) -> None:
     """Put the record at `path`. Whatever is there stays whole until its successor is."""
-    # Built in memory and written by Python, since HDF5 reports a full disk badly, and only when it closes the file.
-    with h5py.File(f"{path}.image", "w", driver="core", backing_store=False) as file:
+    with writing_hdf5(Path(path)) as file:
         file.attrs[FORMAT_KEY] = FORMAT
         _write_emcee(file.create_group("mcmc"), record)
         _write_arviz(file.create_group("posterior", track_order=True), record)
         _write_own(file.create_group("hiermc"), record)
+
+
+@contextmanager
+def writing_hdf5(path: Path, **options: Any) -> Iterator[h5py.File]:
+    """Built in memory and written by Python, since HDF5 reports a full disk badly, and only when it closes the file."""
+    with h5py.File(f"{path}.image", "w", driver="core", backing_store=False, **options) as file:
+        yield file
         file.flush()
         image = file.id.get_file_image()
-    with replacing(Path(path)) as temporary:
+    with replacing(path) as temporary:
         temporary.write_bytes(image)
 
 
@@ -63,12 +69,15 @@ def read(path: str | Path) -> Record:
                 name: Measurement(group["value"][()], group["error"][()], group.attrs["coordinate"].decode())
                 for name, group in _members(own["measurements"]).items()
             },
-            curves={
-                name: Curve(group["grid"][()], group["density"][()]) for name, group in _members(own["curves"]).items()
-            },
+            curves={name: _read_curve(group) for name, group in _members(own["curves"]).items()},
             state=tree.unpack(json.loads(_text(own["state/outline"])), own["state/bytes"][()]),
             facts=json.loads(_text(own["facts"])),
             predicted=_read_arrays(own["predicted"]),
+            per_draw={name: layouts.from_emcee(x[()], ensembles) for name, x in own.get("per_draw", {}).items()},
+            rate=_read_curve(own["rate"]) if "rate" in own else None,
+            redshift=run.get("redshift", ""),
+            source_names=tuple(json.loads(_text(sources["names"]))) if "names" in sources else (),
+            models=tuple(run.get("models", ())),
         )
 
 
@@ -138,6 +147,8 @@ def _write_own(group: h5py.Group, record: Record) -> None:
         "seed": int(record.seed),
         "fingerprint": record.fingerprint,
         "versions": _versions(),
+        "models": record.models,
+        "redshift": record.redshift,
     }
     _put_text(group, "run", json.dumps(run))
     _put_text(group, "summary", json.dumps(record.summary))
@@ -146,6 +157,8 @@ def _write_own(group: h5py.Group, record: Record) -> None:
 
     sources = group.create_group("sources")
     _put(sources, "turnover", record.sources.turnover)
+    if record.source_names:
+        _put_text(sources, "names", json.dumps(record.source_names))
     for part in SOURCE_PARTS:
         for parent, label, array in _labelled(sources, part, getattr(record.sources, part)):
             _put(parent, label, array)
@@ -154,8 +167,11 @@ def _write_own(group: h5py.Group, record: Record) -> None:
         _put(parent, f"{label}/error", measurement.error)
         parent[label].attrs["coordinate"] = np.bytes_(measurement.coordinate)
     for parent, label, curve in _labelled(group, "curves", record.curves):
-        _put(parent, f"{label}/grid", curve.grid)
-        _put(parent, f"{label}/density", curve.density)
+        _put_curve(parent, label, curve)
+    if record.rate:
+        _put_curve(group, "rate", record.rate)
+    for name, array in record.per_draw.items():
+        _put(group, f"per_draw/{name}", layouts.to_emcee(array))
     for parent, label, array in _labelled(group, "predicted", record.predicted):
         _put(parent, label, array)
 
@@ -177,6 +193,15 @@ def _members(group: h5py.Group) -> dict[str, Any]:
 
 def _read_arrays(group: h5py.Group) -> dict[str, Array]:
     return {name: dataset[()] for name, dataset in _members(group).items()}
+
+
+def _read_curve(group: h5py.Group) -> Curve:
+    return Curve(group["grid"][()], group["density"][()])
+
+
+def _put_curve(group: h5py.Group, key: str, curve: Curve) -> None:
+    _put(group, f"{key}/grid", curve.grid)
+    _put(group, f"{key}/density", curve.density)
 
 
 def _put(group: h5py.Group, key: str, array: Array) -> None:

@@ -136,12 +136,30 @@ def plot(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Draw the corner, trace, population and shrinkage plots and those of a Galaxy or mission, or a study's figures."""
+    """Draw the corner, trace, population and shrinkage plots and any that suit the model, or a study's figures."""
     from hiermc.studies.result import load
 
     default = chain if chain.is_dir() else chain.parent / f"{chain.stem}_plots"
     files = [str(file) for file in load(chain).plot(output or default)]
     _show({"files": files} if as_json else "\n".join(files))
+
+
+@app.command()
+def export(
+    chain: Annotated[Path, Argument(metavar="CHAIN", help="A chain file that `hiermc run` wrote.")],
+    popsummary: Annotated[Path, _destination("The popsummary file to write.")],
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a chain's draws, population and merger rate in the popsummary format."""
+    from hiermc.chain import load
+
+    result = load(chain)
+    result.to_popsummary(popsummary, overwrite)
+    _show({"file": str(popsummary), "converged": result.converged} if as_json else f"Wrote {popsummary}")
+    if not result.converged:
+        typer.echo("The chain has not converged. Do not use these results.", err=True)
+        raise typer.Exit(NOT_CONVERGED)
 
 
 @app.command()

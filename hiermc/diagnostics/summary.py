@@ -9,7 +9,7 @@ from hiermc.arrays import Array
 from hiermc.diagnostics import convergence
 from hiermc.diagnostics.convergence import Mixing
 from hiermc.diagnostics.mode import densest, marginal_mode
-from hiermc.diagnostics.verdict import mixing_problems
+from hiermc.diagnostics.verdict import CONTINUE, mixing_problems
 
 EDGE_SHARE = 0.02
 PEAK_SHARE = 0.2
@@ -29,14 +29,17 @@ def summarise(
     problems: Sequence[str] = (),
     notes: Sequence[str] = (),
     mixing: Mixing | None = None,
+    incurable: bool = False,
 ) -> dict[str, Any]:
     """Estimates and the verdict, as strict JSON: what is unknown or infinite is None.
 
     `bounds` are the priors' edges. `problems` and `notes` are the caller's sentences, to which more are added; any
-    problem means "not converged". `mixing` saves measuring these draws again.
+    problem means "not converged". `mixing` saves measuring these draws again. If a problem is `incurable`, no
+    longer run is advised.
     """
     mixing = mixing or convergence.mixing(draws)
-    problems = [*problems, *mixing_problems(names, draws, mixing, target_ess)]
+    slow = mixing_problems(names, draws, mixing, target_ess)
+    problems = [*problems, *(each for each in slow if not (incurable and each.endswith(CONTINUE)))]
     notes, parameters = list(notes), {}
     for index, name in enumerate(names):
         ordered = np.sort(draws[..., index].astype(float), axis=None)

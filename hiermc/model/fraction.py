@@ -25,19 +25,29 @@ class DetectedFraction:
     runs: list[Reweighted]
     counts: Array
     generated: float | None
+    guarded: bool = True
+    """Whether LEAST_EFFECTIVE applies."""
 
     @classmethod
     def of(
-        cls, population: Distribution, trials: list[Trials], counts: Array, generated: float | None, hypers: Values
+        cls,
+        population: Distribution,
+        trials: list[Trials],
+        counts: Array,
+        generated: float | None,
+        hypers: Values,
+        exact: bool = False,
     ) -> "DetectedFraction":
-        """`hypers` are a few typical values, at which to try single precision."""
+        """`hypers` are a few typical values, at which to try single precision unless `exact`."""
         constants = {name: value for name, value in hypers.items() if not value.ndim}
 
         def build(precision: type) -> "DetectedFraction":
             runs = [Reweighted.of(population, each.values, constants, each.log_weight, precision) for each in trials]
             return cls(trials, runs, counts, generated)
 
-        return in_enough_precision(build, lambda fraction: fraction.log_total(hypers)[0])
+        return (
+            build(np.float64) if exact else in_enough_precision(build, lambda fraction: fraction.log_total(hypers)[0])
+        )
 
     def __len__(self) -> int:
         return sum(len(run.log_weight) for run in self.runs)
@@ -49,7 +59,7 @@ class DetectedFraction:
         """
         found, total, squares = self._sums(hypers)
         inverse_size = squares / found[:, 0] ** 2
-        known = (inverse_size < 1 / LEAST_EFFECTIVE) & (found > 0).all(1)
+        known = (inverse_size < (1 / LEAST_EFFECTIVE if self.guarded else np.inf)) & (found > 0).all(1)
         variance = self.counts.sum() ** 2 * (inverse_size - 1 / self.generated) if self.generated else 0 * squares
         return np.where(known, (np.log(found / total) * self.counts).sum(1), np.inf), variance
 

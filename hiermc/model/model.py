@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hiermc.arrays import Array, log_sum_exp, stream
 from hiermc.catalogue import Catalogue
@@ -15,6 +16,7 @@ from hiermc.likelihoods import Likelihood
 from hiermc.likelihoods.base import Detection, Index, Rows
 from hiermc.likelihoods.samples import SampleObservations
 from hiermc.model.checks import check_detected, check_names, check_units, covariates, true_hypers, truth_by_name
+from hiermc.model.evaluation import Evaluation, evaluate
 from hiermc.model.injections import MOST_BEYOND, FoundInjections
 from hiermc.model.monte_carlo import Audit, Focus, MonteCarlo
 from hiermc.model.priors import PriorLike, Priors
@@ -80,6 +82,16 @@ class Model:
 
     def __len__(self) -> int:
         return len(self.observations)
+
+    def evaluate(self, hypers: Mapping[str, ArrayLike]) -> Evaluation:
+        """ln L, its Monte Carlo variances and the detected fraction at these values, which may be arrays.
+
+        It is for posterior samples. Neither the priors nor sampler.max_variance enter.
+        """
+        if not isinstance(self.observations, SampleObservations):
+            raise InputError("evaluate() needs likelihood: samples, whose sources can be summed out.")
+        injections = self.detection if isinstance(self.detection, FoundInjections) else None
+        return evaluate(self.population, self.priors, self.observations, self.columns, injections, hypers)
 
     def take(self, index: Index) -> Self:
         """The posterior from these sources alone. Its `catalogue` is still the whole one."""

@@ -4,7 +4,7 @@ They are too dear for every update. So updates use a *screen*, a thinned copy of
 whole sums then accepts or undoes a sweep's updates. That is delayed acceptance, and the target is the whole sums'.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -78,10 +78,18 @@ class MonteCarlo:
             trials, generated = draw_trials(population, priors, detection, mixed, focus.size, rng), None
         self.screen = self.fraction = DetectedFraction.of(population, trials, detection.counts, generated, few)
         size = max(LEAST_SCREEN, len(self.fraction) // THINNING if len(focus.scores) else 60 * len(observations))
-        if len(self.fraction) > 3 * size and not callable(trials[0].chances):
-            thinned = self.fraction.thinned(hypers, size, rng)
+        follows = callable(trials[0].chances)  # such trials cannot be thinned: their screen is a smaller draw
+        if follows:
+            size = max(size, len(self.fraction) // 5)
+        if len(self.fraction) > 3 * size:
+            if follows:
+                thinned = draw_trials(population, priors, detection, mixed, size, rng)
+            else:
+                thinned = self.fraction.thinned(hypers, size, rng)
             self.screen = DetectedFraction.of(population, thinned, detection.counts, generated, few)
             if len(focus.scores):
+                # No audit could bring back a point that the screen had ruled out for its own lack of trials.
+                self.screen = replace(self.screen, guarded=False)
                 self.slope = _slope(scores, self.fraction.log_total(hypers)[0] - self.screen.log_total(hypers)[0])
 
     @property

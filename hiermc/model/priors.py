@@ -61,7 +61,12 @@ class Priors:
             else:
                 values |= {name: step.centre[name] + step.scale[name] * next(columns) for name in step.scale}
                 log_density += step.distribution.log_density(values) + np.log(list(step.scale.values())).sum()
-        return values | {name: derived(values) for name, derived in self.derived.items()}, log_density
+        return self.completed(values), log_density
+
+    def completed(self, free: dict[str, Array]) -> dict[str, Array]:
+        """With the fixed hyper-parameters, and those that follow from the free ones."""
+        values = self.fixed | free
+        return values | {name: derived(values) for name, derived in self.derived.items()}
 
     def table(self, scores: Array) -> Array:
         """The reported hyper-parameters, (..., name)."""

@@ -20,9 +20,14 @@ class SampleSums:
 
     @classmethod
     def of(
-        cls, population: Distribution, observations: SampleObservations, columns: Values, hypers: Values
+        cls,
+        population: Distribution,
+        observations: SampleObservations,
+        columns: Values,
+        hypers: Values,
+        exact: bool = False,
     ) -> "SampleSums":
-        """`columns` are by source. `hypers` are a few typical values, at which to try single precision."""
+        """`columns` are by source. `hypers` are a few typical values, at which to try single precision unless `exact`."""
         starts, constants = observations.starts, {name: value for name, value in hypers.items() if not value.ndim}
         points = observations.samples | {name: np.repeat(column, np.diff(starts)) for name, column in columns.items()}
         log_weight = np.log(observations.share) - observations.log_prior
@@ -38,7 +43,7 @@ class SampleSums:
                 runs.append((run, starts[first : last + 1] - starts[first], observations.share[rows].astype(precision)))
             return cls(runs)
 
-        return in_enough_precision(build, lambda sums: sums.log_total(hypers)[0])
+        return build(np.float64) if exact else in_enough_precision(build, lambda sums: sums.log_total(hypers)[0])
 
     def __len__(self) -> int:
         return sum(len(shares) for *_, shares in self.runs)

@@ -5,13 +5,22 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from scipy.integrate import cumulative_trapezoid
-from scipy.ndimage import gaussian_filter
 
 from hiermc.arrays import Array
 from hiermc.chain.record import Curve, Measurement, Record
 from hiermc.errors import InputError
 from hiermc.likelihoods.coordinates import COORDINATES
-from hiermc.plots.style import DATA, PLAIN, POSTERIOR, SOURCES, extent, panels, plain_log_ticks, shared_legend
+from hiermc.plots.style import (
+    DATA,
+    PLAIN,
+    POSTERIOR,
+    SOURCES,
+    credible_bands,
+    extent,
+    panels,
+    plain_log_ticks,
+    shared_legend,
+)
 
 MOST_POINTS = 300
 SPIKE = 25
@@ -22,7 +31,7 @@ MEASURED_LABELS = {"linear": "{}", "inverse": "1 / {}", "log": "ln {}", "log10":
 def population(record: Record) -> Figure:
     """The population's 50% and 90% credible bands, over the measured values and the sources' posteriors."""
     # A nuisance parameter, such as a binary's phase, has neither a population nor a measurement.
-    names = [name for name in record.sources.mean if name in record.curves | record.measurements]
+    names = _informative(record, [name for name in record.sources.mean if name in record.curves | record.measurements])
     if not names:
         raise InputError("the chain has no source parameters to plot.")
     figure, axes = panels(record, len(names), 4.2, 3.4, columns=3)
@@ -36,9 +45,10 @@ def shrinkage(record: Record) -> Figure:
     """Each source's posterior against its measurement, which stays in its own coordinate so that all can be shown."""
     if not record.measurements:
         raise InputError("the chain has no measured values to plot.")
-    figure, axes = panels(record, len(record.measurements), 4.2, 3.8, columns=3)
-    for (name, measured), panel in zip(record.measurements.items(), axes, strict=True):
-        _shrinkage_panel(panel, name, measured, record.sources.mean[name], record.sources.sd[name])
+    names = _informative(record, list(record.measurements))
+    figure, axes = panels(record, len(names), 4.2, 3.8, columns=3)
+    for name, panel in zip(names, axes, strict=True):
+        _shrinkage_panel(panel, name, record.measurements[name], record.sources.mean[name], record.sources.sd[name])
     shared_legend(figure, columns=2)
     return figure
 
@@ -56,26 +66,27 @@ def _population_panel(panel: Axes, record: Record, name: str) -> None:
     forward, back = scale.measure, scale.parameter
     typical = forward(typical)
     edges = _bins(typical, len(record.sources.mean[name]))
+    # The means of posterior samples are narrower than the population, so their histogram would mislead.
+    sampled, selected = record.summary.get("monte_carlo", {}).get("variance_of_samples"), "selection" in record.summary
+    if sampled and np.ptp(typical):  # no bin then needs to straddle an edge of the population
+        edges = np.unique(edges.clip(typical.min(), typical.max()))
 
     def histogram(values: Array) -> Array:
         with np.errstate(all="ignore"):
             return np.histogram(forward(values.astype(float)), edges)[0] / (len(values) * np.diff(edges))
 
     heights = [histogram(fitted)]
-    label = "sources, posterior " + ("draws" if draws.size else "means")
+    label = "detected " * selected + "sources, posterior " + ("draws" if draws.size else "means")
     panel.stairs(heights[0], back(edges), color=SOURCES, lw=1.2, label=label, zorder=2)
-    if measured := record.measurements.get(name):
+    if not sampled and (measured := record.measurements.get(name)):
         values = _as_parameter(measured.value, measured.coordinate)
         heights.append(histogram(values))
         panel.stairs(heights[1], back(edges), fill=True, color=DATA, alpha=0.3, lw=0, label="measured")
         if lost := np.count_nonzero(np.isnan(values)):
             panel.set_title(f"{lost:,} of {len(values):,} measurements give no {name}", loc="right", size=8, **PLAIN)
     if curve:
-        density = curve.density * scale.slope(curve.grid)
-        low, lower, median, upper, high = _bands(density)
-        panel.fill_between(curve.grid, low, high, color=POSTERIOR, alpha=0.25, lw=0, label="population, 90%")
-        panel.fill_between(curve.grid, lower, upper, color=POSTERIOR, alpha=0.45, lw=0, zorder=3)
-        panel.plot(curve.grid, median, color=POSTERIOR, lw=1, label="population, median and 50%", zorder=3)
+        density, subject = curve.density * scale.slope(curve.grid), "whole population" if selected else "population"
+        upper, high = credible_bands(panel, curve.grid, density, subject, smooth=True)
         heights.append(np.interp(back(typical), curve.grid, upper))
 
     peak = max(height.max(initial=0) for height in heights) or 1
@@ -135,11 +146,10 @@ def _spans_decades(values: Array) -> bool:
     return bool(high > 8 * low and median - low < 0.2 * (high - low))
 
 
-def _bands(density: Array) -> Array:
-    """Quantiles over the draws. Their Monte Carlo spikes grow with the band's width, and so does the smoothing."""
-    bands = np.quantile(density, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0)
-    width = (bands[3] - bands[1]).sum() / (bands[3].sum() or 1)
-    return np.asarray(gaussian_filter(bands, (0, 8 * width**2), mode="nearest"))
+def _informative(record: Record, names: list[str]) -> list[str]:
+    """Without the parameters whose population is fixed and uniform, unless that is all of them."""
+    flat = {name for name, curve in record.curves.items() if np.ptp(curve.density) <= 1e-9 * curve.density.max()}
+    return [name for name in names if name not in flat] or names
 
 
 def _quantiles(curve: Curve, levels: Array) -> Array:

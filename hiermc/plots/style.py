@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
+from scipy.ndimage import gaussian_filter
 
 from hiermc.arrays import Array
 from hiermc.chain.record import Record
@@ -39,6 +40,18 @@ def panels(record: Record | None, count: int, width: float, height: float, colum
     for panel in axes:
         panel.tick_params(which="both", direction="in", top=True, right=True, labelsize=9)
     return figure, axes
+
+
+def credible_bands(panel: Axes, grid: Array, curves: Array, subject: str, smooth: bool) -> tuple[Array, Array]:
+    """Draw the median and the 50% and 90% bands of `curves`, (draw, point). Returns the bands' tops."""
+    bands = np.quantile(curves, [0.05, 0.25, 0.5, 0.75, 0.95], axis=0)
+    # The quantiles' Monte Carlo spikes grow with the band's width, and so does the smoothing.
+    width = (bands[3] - bands[1]).sum() / (bands[3].sum() or 1) if smooth else 0
+    low, lower, median, upper, high = gaussian_filter(bands, (0, 8 * width**2), mode="nearest")
+    panel.fill_between(grid, low, high, color=POSTERIOR, alpha=0.25, lw=0, label=f"{subject}, 90%")
+    panel.fill_between(grid, lower, upper, color=POSTERIOR, alpha=0.45, lw=0, zorder=3)
+    panel.plot(grid, median, color=POSTERIOR, lw=1, label=f"{subject}, median and 50%", zorder=3)
+    return upper, high
 
 
 def plain_log_ticks(panel: Axes) -> None:

@@ -19,6 +19,7 @@ from hiermc.populations.taper import RatioNormaliser, log_excesses, sharpness, s
 from hiermc.slots import Computed, Slot
 
 NODES, WEIGHTS = leggauss(32)
+MARGINAL_NODES = 96
 
 
 class Piece(ABC):
@@ -122,6 +123,25 @@ class Masses(Family):
         mass = draw_under_stairs(partial(tapered, primary), knots, rows, rng)
         ratio = draw_under_stairs(partial(tapered, secondary), grid, rows, rng, below=mass) / mass
         return dict(zip(self.of, (mass, ratio), strict=True))
+
+    @numerical
+    def marginal(self, name: str, x: Array, values: Values) -> Array:
+        """The density of m1 or of q alone, (row, point), for `x` of (1, point) and slots' values of (row, 1)."""
+        s = self._unstacked(self._stacked(values).reshape(len(self.domains), -1, 1))
+        highest = getattr(s, self.highest)
+        if name == self.of[0]:
+            pieces = self.pieces(s)
+            log_density = _log_spectrum(pieces, _levels(pieces, s.mmin, s.delta_m)[0][..., None], x, np.log(x))
+            log_density = log_density - suppression(Scratch(x) - s.mmin, sharpness(s.delta_m))
+            return np.where((s.mmin < x) & (x <= highest), np.exp(log_density.array), 0)
+        # The midpoint rule in u, with ln m1 rising as u² from m2 = mmin, where the density changes fastest.
+        lowest, total = np.minimum(s.mmin / x, highest), np.zeros(())
+        span = np.log(highest / lowest)
+        for u in (np.arange(MARGINAL_NODES) + 0.5) / MARGINAL_NODES:
+            mass = lowest * np.exp(span * u**2)
+            points = dict(zip(self.of, (mass.astype(np.float32), x.astype(np.float32)), strict=True))
+            total = total + np.exp(self.log_density({**values, **points})) * mass * u
+        return total * 2 * span / MARGINAL_NODES
 
     @classmethod
     def _are_valid(cls, table: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hiermc.arrays import Array
+from hiermc.arrays import Array, evenly
 from hiermc.model import Model
 from hiermc.model.injections import MOST_BEYOND, FoundInjections
 from hiermc.sampler.schedule import MOST_CUT, Course
@@ -20,12 +20,14 @@ class Findings:
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     per_draw: dict[str, Array] = field(default_factory=dict)
+    incurable: bool = False
+    """Whether a longer run cannot help."""
 
 
 def findings(model: Model, course: Course, max_variance: float) -> Findings:
     found, model = Findings(), model.focused(course.tuning.focus)
     draws = course.scores.reshape(-1, model.priors.size)
-    few = draws[np.linspace(0, len(draws) - 1, 32).astype(int)]
+    few = draws[evenly(len(draws), 32)]
     if model.detection:
         _selection(found, model, few)
     if isinstance(model.detection, FoundInjections):
@@ -57,7 +59,7 @@ def _variance(found: Findings, course: Course, limit: float) -> None:
     parts = {name: np.nan_to_num(part, nan=1e9, posinf=1e9) for name, part in parts.items()}
     total, cut = parts["samples"] + parts["injections"], course.cut_share()
     highest = total >= np.quantile(total, 0.9)
-    short = max(parts, key=lambda name: parts[name][highest].mean())
+    short = " and ".join(name for name, part in parts.items() if part[highest].mean() >= total[highest].mean() / 3)
     means = {name: float(part.mean()) for name, part in parts.items()}
     found.per_draw |= {f"variance_of_{name}": part for name, part in parts.items()}
     found.figures["monte_carlo"] = {
@@ -73,9 +75,12 @@ def _variance(found: Findings, course: Course, limit: float) -> None:
         f"sampler.max_variance ({limit:g}) keeps out about {cut:.1%} of the posterior."
     )
     if cut > MOST_CUT:
+        found.incurable = True
         found.problems.append(
             f"{report} So that cut shapes the answer: there are too few {short} for this model, and a longer run "
             f"cannot help. Supply more {short}, or keep the population away from narrow features with its priors."
         )
+    elif total.max() > limit:
+        found.problems.append(f"{report} Some walkers began beyond it, and still were after warm-up. Try another seed.")
     else:
         found.notes.append(report)

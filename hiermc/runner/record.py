@@ -1,6 +1,7 @@
 """From the state of a run to what its chain file holds."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from hiermc.diagnostics import Mixing, summarise
 from hiermc.job import Job
 from hiermc.model import Model
 from hiermc.runner.monte_carlo import findings
+from hiermc.runner.rate import merger_rate
 from hiermc.sampler.schedule import Course
 
 
@@ -46,14 +48,21 @@ def make_record(
             problems=_problems(model, course, unfinished) + found.problems,
             notes=[*model.observations.notes, *found.notes],
             mixing=mixing,
+            incurable=found.incurable and course.warm,
         )
         | found.figures
     )
     moves = np.diff(course.scores[..., 0], axis=2).astype(bool).sum(2)
-    return Record(
+    record = Record(
         priors.names, draws, course.log_prob, moves, summary, job.text, job.settings.seed, fingerprint,
         sources, measurements, curves, state, *scene(model, hypers, job.settings.seed),
+        per_draw=found.per_draw, source_names=tuple(model.catalogue.labels),
+        models=tuple(type(factor).__name__ for factor in model.population.factors),
     )  # fmt: skip
+    if not (rate := merger_rate(model, hypers, found.per_draw.get("detected_fraction"), job.settings.seed)):
+        return record
+    per_draw, summary = found.per_draw | {"rate": rate.today.reshape(draws.shape[:3])}, summary | {"rate": rate.figures}
+    return replace(record, summary=summary, per_draw=per_draw, rate=rate.evolution, redshift=rate.redshift)
 
 
 def _problems(model: Model, course: Course, unfinished: str) -> list[str]:

@@ -86,8 +86,21 @@ class Course:
         return Audit(*np.moveaxis(self.trace[..., self.scores.shape[3] + 1 :], -1, 0))
 
     def cut_share(self) -> float:
-        """Roughly the share of the posterior that the limit on the variance keeps out."""
-        return sum(each.counts.cut for each in self.ensembles) / (self.log_prob.size * self.thin)
+        """Roughly the share of the posterior that the limit on the variance keeps out.
+
+        By reversibility, the moves that it stops are that share times the chance that a walker there would leave in
+        one sweep. The draws of highest variance stand in for such walkers.
+        """
+        stopped = sum(each.counts.cut for each in self.ensembles) / (self.log_prob.size * self.thin)
+        if not stopped or self.steps < 2:
+            return stopped
+        variance = np.nan_to_num(self.audits.sample_variance + self.audits.injection_variance)
+        high = variance >= np.quantile(variance, 0.9)
+        changes, if_independent = np.diff(high, axis=2).mean(), 2 * high.var()
+        if not changes:
+            return stopped
+        leaving = 1 - max(1 - changes / if_independent, 0) ** (1 / self.thin)
+        return float(min(stopped / leaving, 1))
 
     def stretch(self, steps: int) -> Stretch:
         """Up to this many steps, stopping at the next review."""

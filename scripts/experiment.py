@@ -24,12 +24,14 @@ class Lab:
     folder: Path
     figures: Path
     workers: int | None
+    realisations: int | None
     faults: list[str] = field(default_factory=list)
     """Each of these makes the script exit with 1."""
 
     def study(self, name: str, job: Path | dict[str, Any], changes: Mapping[str, Any]) -> Study:
         """The study in the folder `name`, with the runs that it lacked done."""
         output = self.folder / name
+        changes = {**changes, "study.realisations": self.realisations} if self.realisations else changes
         study = hiermc.study(job, set=changes, output=output, resume=True, workers=self.workers, progress=True)
         if study.summary()["missing"]:
             sys.exit(f"{output} was interrupted. The same command continues it.")
@@ -72,8 +74,9 @@ def conduct(description: str | None, *experiments: Callable[[Lab], None]) -> Non
     parser.add_argument("--folder", type=Path, default=Path("chains/experiments"), help="keeps the studies")
     parser.add_argument("--figures", type=Path, default=ROOT / "docs")
     parser.add_argument("--workers", type=int)
+    parser.add_argument("--realisations", type=int, help="in place of each study's own number")
     arguments = parser.parse_args()
-    lab = Lab(arguments.folder, arguments.figures, arguments.workers)
+    lab = Lab(arguments.folder, arguments.figures, arguments.workers, arguments.realisations)
     for name in arguments.only:
         print(f"\n{name}: {known[name].__doc__}\n", flush=True)
         known[name](lab)

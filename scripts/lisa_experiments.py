@@ -14,7 +14,7 @@ from hiermc.studies.result import Study
 
 JOB = SHARED_JOBS / "lisa_study.yaml"
 REALISATIONS = 8
-LARGEST, SMALLER = 5000, [100, 300, 1000]
+LARGEST, SMALLER = 5000, [100, 1000]
 COMPLETE = ROUGH | {"selection": None, "sources.simulate": {"n": LARGEST, "seed": 1}}
 """The mission `classic` misses too few binaries to need a selection."""
 COORDINATES = {"inverse": "1/d", "linear": "d"}

@@ -9,6 +9,8 @@ from hiermc.model.monte_carlo import Focus
 LEAST_DRAWS = 24
 WIDENING = 1.3
 LEAST_TRIALS, MOST_TRIALS = 4000, 2_000_000
+CHEAP_TRIALS, TAIL_FACTOR = 24_000, 25
+"""The error in a long tail is far larger than in the bulk, so trials go well beyond the aim while they are cheap."""
 ERROR = 0.1
 """The aim for the Monte Carlo error of drawn trials, in posterior sds, for each hyper-parameter."""
 
@@ -29,6 +31,7 @@ def refocus(model: Model, scores: Array, settled: bool, rng: np.random.Generator
         return model.focus
     pilot = Focus(few + (WIDENING - 1) * (few - scores.mean(0)), 2 * LEAST_TRIALS, seed)
     size = pilot.size * (model.focused(pilot).selection_error(probes) / aim) ** 2
+    size = max(size, min(TAIL_FACTOR * size, CHEAP_TRIALS))
     return Focus(
         pilot.scores, int(np.clip(size, max(LEAST_TRIALS, 1.5 * model.focus.size * focused), MOST_TRIALS)), seed
     )

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from scipy.stats import norm
 
 import hiermc
 from hiermc import Gaussian, InputError, Measured, Model, Normal, Selection, Simulation
 from hiermc.model.monte_carlo import Focus
+from hiermc.sampler.focus import refocus
 
 CUT = 0.5
 POPULATION = Normal(of="x", mean="mu", sd="tau")
@@ -69,6 +71,31 @@ def test_reported_error_matches_the_scatter_of_repeated_trials():
     # A variance from 60 repeats is good to sqrt(2/60), and the test allows three times that.
     assert misses.var(1).mean() == pytest.approx(reported, rel=0.55)
     assert abs(misses.mean()) < 4 * misses.mean(1).std() / 60**0.5
+
+
+def test_the_trials_hold_in_a_long_tail():
+    """Few sources leave a ridge towards populations far below the cut, of which little is detected."""
+    data, priors = detected(np.full(300, 0.7)), {"mu": (-3, 4), "tau": (0.1, 4)}
+    model = Model(data, Gaussian({"x": Measured()}), POPULATION, priors, selection=ABOVE)
+    shares = np.stack(np.meshgrid(*[np.linspace(0.01, 0.99, 60)] * 2), -1).reshape(-1, 2)
+    mu, tau = model.priors.table(norm.ppf(shares)).T
+    exact = log_likelihood(data, mu[:, None], np.hypot(tau, 0.7)[:, None])
+    near = exact > exact.max() - 10
+    scores, mu, tau, exact = norm.ppf(shares[near]), mu[near], tau[near], exact[near]
+
+    def moments(log_density):
+        weight = softmax(log_density)
+        return weight @ mu, (weight @ mu**2 - (weight @ mu) ** 2) ** 0.5
+
+    mean, sd = moments(exact)
+    misses = []
+    for rng in map(np.random.default_rng, range(12)):
+        with np.errstate(all="ignore"):
+            focus = refocus(model, rng.choice(scores, 500, p=softmax(exact)), False, rng)
+            gap = norm.logsf(CUT, mu, np.hypot(tau, 0.7)) - model.focused(focus).audit(scores).log_fraction
+        found = moments(exact + len(model) * gap)
+        misses.append([(found[0] - mean) / sd, found[1] / sd - 1])
+    assert np.sqrt(np.square(misses).mean(0)).max() < 0.1
 
 
 def simulated(**how):

@@ -1,28 +1,46 @@
 """Time hiermc beside its peers: whole processes, one core each, medians over seeds. Run nothing else meanwhile.
 
-Usage: python scripts/benchmark.py [CASE...] [--peers PYTHON] [--seeds 3]
-PYTHON is an interpreter that has the peers: pip install numpyro. The jobs, data and peers come from ../shared.
+Usage: python scripts/benchmark.py [CASE...] [--peers PYTHON] [--seeds 3] [--peer-seeds 1]
+PYTHON is an interpreter that has the peers: pip install numpyro gwpopulation==1.4.0 h5py.
+The jobs, data and peers come from ../shared.
 """
 
 import argparse
+import shlex
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
 from timing import ROOT, SHARED, Timed, timed, timed_run
+
+from hiermc.cli import NOT_CONVERGED
 
 JOBS = SHARED / "jobs"
 GALAXY = SHARED / "data/lisa/galaxy5000.csv"
 OTHER_GALAXY = "truth={A: 0.35, Rb: 0.7, Rd: 3.0, Zd: 0.28, M0: 0.23, rise: 10, fall: 4.2}"
 AGREEMENT = 0.3
 """Means must agree within this many sds before their times are compared."""
+NEAR = 0.5
+"""The same where the peer fixes a hyper-parameter, and so has a slightly different posterior."""
 
 
-def compare(title: str, ours: list[Timed], theirs: list[Timed]) -> None:
-    if (gap := max(a.distance(b) for a, b in zip(ours, theirs, strict=True))) > AGREEMENT:
+@dataclass(frozen=True)
+class Bench:
+    peers: str
+    seeds: range
+    peer_seeds: range
+    """For gwpopulation, of which each run takes minutes."""
+    peer_options: list[str]
+    max_seconds: float
+    folder: Path
+
+
+def compare(title: str, ours: list[Timed], theirs: list[Timed], agreement: float = AGREEMENT) -> None:
+    if (gap := max(a.distance(b) for a in ours for b in theirs)) > agreement:
         raise SystemExit(f"{title}: the answers differ by {gap:.2f} sd")
     for name, runs in (("hiermc", ours), ("peer", theirs)):
         figures = ", ".join(f"{run.ess:.0f} in {run.seconds:.1f} s" for run in runs)
@@ -31,39 +49,72 @@ def compare(title: str, ours: list[Timed], theirs: list[Timed]) -> None:
     print(f"{title}: {rates[0]:.1f} against {rates[1]:.2f} ESS/s, {rates[0] / rates[1]:.1f}x; gap {gap:.2f} sd")
 
 
-def against_nuts(title: str, catalogue: Path, peers: str, seeds: range, folder: Path) -> None:
+def against_nuts(title: str, catalogue: Path, bench: Bench) -> None:
+    peers, seeds, folder = bench.peers, bench.seeds, bench.folder
     ours = [timed_run(JOBS / "galaxy.yaml", folder, "--seed", s, "--set", f"sources.file={catalogue}") for s in seeds]
     compare(title, ours, [timed(peers, SHARED / "peers/nuts_galaxy.py", catalogue, "--seed", seed) for seed in seeds])
 
 
-def galaxy(peers: str, seeds: range, folder: Path) -> None:
-    against_nuts("galaxy", GALAXY, peers, seeds, folder)
+def galaxy(bench: Bench) -> None:
+    against_nuts("galaxy", GALAXY, bench)
 
 
-def other_galaxy(peers: str, seeds: range, folder: Path) -> None:
+def other_galaxy(bench: Bench) -> None:
     changes = "sources.file=null", f"sources.simulate={{n: 3000, seed: 7, like: {GALAXY}}}", OTHER_GALAXY
     options = [word for change in changes for word in ("--set", change)]
-    simulate = sys.executable, "-m", "hiermc", "simulate", JOBS / "galaxy.yaml", "--output", folder / "other.csv"
+    simulate = sys.executable, "-m", "hiermc", "simulate", JOBS / "galaxy.yaml", "--output", bench.folder / "other.csv"
     subprocess.run([*simulate, *options], check=True, capture_output=True)
-    against_nuts("other galaxy", folder / "other.csv", peers, seeds, folder)
+    against_nuts("other galaxy", bench.folder / "other.csv", bench)
 
 
-def toys(peers: str, seeds: range, folder: Path) -> None:
+def toys(bench: Bench) -> None:
+    peers, seeds, folder = bench.peers, bench.seeds, bench.folder
     for job in ("toy1", "toy2", "toy2_noise"):
         ours = median(timed_run(JOBS / f"{job}.yaml", folder, "--seed", seed).seconds for seed in seeds)
         peer = peers, ROOT / "scripts/numpyro_toys.py", job, SHARED / f"data/toy/{job[:4]}.csv"
         print(f"{job}: done in {ours:.1f} s; NumPyro starts in {median(timed(*peer).seconds for _ in seeds):.1f} s")
 
 
-CASES: dict[str, Callable[[str, range, Path], None]] = {case.__name__: case for case in (toys, galaxy, other_galaxy)}
+def gwpopulation(bench: Bench, seed: int) -> Timed:
+    """Its best case: with mmax free, its NUTS does not converge."""
+    script = bench.peers, SHARED / "peers/gwpopulation_baseline.py", SHARED / "data/gw"
+    run = timed(*script, "--skip-points", "--fix-mmax", 87, "--draws", 1500, "--seed", seed, *bench.peer_options)
+    figures = {name: each | {"ess": each["ess_bulk"]} for name, each in run.report["posterior"].items()}
+    return replace(run, report={"parameters": figures})
+
+
+def black_holes(bench: Bench) -> None:
+    ours = [timed_run(JOBS / "black_holes.yaml", bench.folder, "--seed", seed) for seed in bench.seeds]
+    compare("black holes", ours, [gwpopulation(bench, 1 + seed) for seed in bench.peer_seeds], NEAR)
+
+
+def coming_catalogue(bench: Bench) -> None:
+    # In a process of its own, since a child's peak memory starts from its parent's.
+    subprocess.run([sys.executable, ROOT / "scripts/coming_catalogue.py", bench.folder], check=True)
+    for seed in bench.seeds:
+        options = "--seed", seed, "--set", f"sampler.max_seconds={bench.max_seconds}"
+        run = timed_run(bench.folder / "coming.yaml", bench.folder, *options, allowed=NOT_CONVERGED)
+        pull = max(abs(each["pull"] or 0) for each in run.report["parameters"].values())
+        verdict = "converged" if run.report["converged"] else f"NOT CONVERGED: {' '.join(run.report['problems'])}"
+        figures = f"ESS {run.ess:.0f} in {run.seconds:.1f} s; {run.megabytes:.0f} MB; largest pull {pull:.1f}"
+        print(f"coming catalogue: {figures}; {verdict}", flush=True)
+
+
+CASES: dict[str, Callable[[Bench], None]] = {
+    case.__name__: case for case in (toys, galaxy, other_galaxy, black_holes, coming_catalogue)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     parser.add_argument("--peers", default=sys.executable)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--peer-seeds", type=int, default=1, help="for black_holes")
+    parser.add_argument("--peer-options", type=shlex.split, default=[], help="for black_holes, as ='--draws 20'")
+    parser.add_argument("--max-seconds", type=float, default=3600, help="for coming_catalogue")
     arguments = parser.parse_args()
+    seeds = range(arguments.seeds), range(arguments.peer_seeds)
     for case in arguments.cases:
         with tempfile.TemporaryDirectory() as scratch:
-            CASES[case](arguments.peers, range(arguments.seeds), Path(scratch))
+            CASES[case](Bench(arguments.peers, *seeds, arguments.peer_options, arguments.max_seconds, Path(scratch)))
         sys.stdout.flush()

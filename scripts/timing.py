@@ -35,8 +35,8 @@ class Timed:
         return max(abs(ours[name]["mean"] - each["mean"]) / each["sd"] for name, each in theirs.items() if name in ours)
 
 
-def timed(*command: object, cores: int = 1) -> Timed:
-    """Run a command on the last `cores` cores, from its start to its exit."""
+def timed(*command: object, cores: int = 1, allowed: int = 0) -> Timed:
+    """Run a command on the last `cores` cores, from its start to its exit, whose status must be 0 or `allowed`."""
     chosen = sorted(os.sched_getaffinity(0))[-cores:]
     began = time.perf_counter()
     process = subprocess.Popen(
@@ -47,11 +47,11 @@ def timed(*command: object, cores: int = 1) -> Timed:
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - began
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode not in (0, allowed):
         raise SystemExit(f"{command} exited with {process.returncode}")
     return Timed(json.loads(printed), seconds, usage.ru_maxrss / 1024)
 
 
-def timed_run(job: Path, folder: Path, *options: object, cores: int = 1) -> Timed:
+def timed_run(job: Path, folder: Path, *options: object, **how: int) -> Timed:
     output = "--output", folder / "chain.h5", "--overwrite", "--json", "--quiet"
-    return timed(sys.executable, "-m", "hiermc", "run", job, *output, *options, cores=cores)
+    return timed(sys.executable, "-m", "hiermc", "run", job, *output, *options, **how)

@@ -38,7 +38,7 @@ class DetectedFraction:
         hypers: Values,
         exact: bool = False,
     ) -> "DetectedFraction":
-        """`hypers` are a few typical values, at which to try single precision unless `exact`."""
+        """Unless `exact`, single precision is tried at `hypers`, a few typical values."""
         constants = {name: value for name, value in hypers.items() if not value.ndim}
 
         def build(precision: type) -> "DetectedFraction":

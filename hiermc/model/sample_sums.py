@@ -27,7 +27,7 @@ class SampleSums:
         hypers: Values,
         exact: bool = False,
     ) -> "SampleSums":
-        """`columns` are by source. `hypers` are a few typical values, at which to try single precision unless `exact`."""
+        """`columns` are by source. Unless `exact`, single precision is tried at `hypers`, a few typical values."""
         starts, constants = observations.starts, {name: value for name, value in hypers.items() if not value.ndim}
         points = observations.samples | {name: np.repeat(column, np.diff(starts)) for name, column in columns.items()}
         log_weight = np.log(observations.share) - observations.log_prior

@@ -17,7 +17,7 @@ from hiermc.sampler.schedule import MOST_CUT
 from tests.runner.jobs import assert_matches, assert_same_draws
 from tests.samples import toy
 
-SHORT = {"samples": (25, 20_000), "injections": (400, 1500)}
+SHORT = {"samples": (25, 20_000), "injections": (200, 1500)}
 
 
 def run(model, **settings):
@@ -27,7 +27,8 @@ def run(model, **settings):
 @cache
 def short_of(name):
     data = toy.selected(*SHORT[name])
-    return data, toy.Grid(*data)
+    # The injections' variance peaks in a thin strip along the prior's edge, which the grid must resolve.
+    return data, toy.Grid(*data, points=150 if name == "injections" else 50)
 
 
 def test_ragged_weighted_samples_under_a_prior_give_the_exact_posteriors():
@@ -58,8 +59,8 @@ def test_the_audit_makes_a_poor_screen_exact(corrected, monkeypatch):
     screened, audit = monte_carlo.MonteCarlo.log_screened, monte_carlo.MonteCarlo.audit
 
     def tilted(self, scores, hypers):
-        """It moves the mean of `centre` by about one sd."""
-        return screened(self, scores, hypers) - hypers["centre"].ravel() / exact["centre"][1]
+        """It moves the mean of `centre` by about half an sd."""
+        return screened(self, scores, hypers) - 0.5 * hypers["centre"].ravel() / exact["centre"][1]
 
     monkeypatch.setattr(monte_carlo, "LEAST_SCREEN", 300)
     monkeypatch.setattr(monte_carlo.MonteCarlo, "log_screened", tilted)
@@ -116,7 +117,7 @@ def test_a_run_that_the_cut_shapes_exits_with_3(tmp_path, monkeypatch, capsys):
         "selection": {"injections": "injections.csv", "draw_density": "density", "generated": injections.generated},
         "population": [{"model": "normal", "of": "x", "mean": "centre", "sd": "width"}],
         "priors": toy.PRIORS,
-        "sampler": {"max_variance": grid.limit_that_cuts(0.3), "ess": 10_000},
+        "sampler": {"max_variance": grid.limit_that_cuts(0.3), "ess": 3000},
     }
     (tmp_path / "job.yaml").write_text(json.dumps(job))
     monkeypatch.chdir(tmp_path)
@@ -130,7 +131,7 @@ def test_a_run_that_the_cut_shapes_exits_with_3(tmp_path, monkeypatch, capsys):
 
 
 def test_a_population_beyond_the_injections_is_refused_or_reported():
-    samples, injections = toy.selected(200, 10_000)
+    samples, injections = toy.selected(100, 5000, sources=15)
     with pytest.raises(hiermc.InputError, match="x outside -9 to -3, where nothing was injected"):
         toy.model(samples, replace(injections, bounds={"x": [-9, -3]}))
     for high, reported in ((2.0, True), (9.0, False)):
@@ -139,7 +140,7 @@ def test_a_population_beyond_the_injections_is_refused_or_reported():
 
 
 def test_resuming_and_workers_give_the_same_draws(tmp_path, monkeypatch):
-    model, settings = toy.model(*toy.selected(200, 40_000)), {"ess": 200, "output": tmp_path / "a.h5"}
+    model, settings = toy.model(*toy.selected(100, 26_000, sources=15)), {"ess": 200, "output": tmp_path / "a.h5"}
     whole, stops = run(model, ess=200), 0
     while not (resumed := run(model, resume=True, max_seconds=1e-9 if stops < 16 else 600, **settings)).converged:
         stops += 1

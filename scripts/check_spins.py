@@ -13,6 +13,7 @@ import numpy as np
 from timing import SHARED
 
 TOLERANCE = 0.005
+FIXED = {"amax": 1, "mu_spin": 1}
 MASSES, SPINS = "alpha beta mmin mmax lam mpp sigpp delta_m lamb", "alpha_chi beta_chi xi_spin sigma_spin"
 POINTS = [
     dict(zip(f"{MASSES} {SPINS}".split(), values, strict=True))
@@ -43,7 +44,7 @@ def theirs() -> list[list[float]]:
         found["total_generated"] = float(file["total"][0])
     selection = ResamplingVT(model(), found, len(events), enforce_convergence=False)
     likelihood = HyperparameterLikelihood(events, model(), selection_function=selection)
-    return [list(map(float, likelihood.ln_likelihood_and_variance(point | {"amax": 1}))) for point in POINTS]
+    return [list(map(float, likelihood.ln_likelihood_and_variance(point | FIXED))) for point in POINTS]
 
 
 def compare(peers: str) -> bool:

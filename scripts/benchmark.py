@@ -75,6 +75,21 @@ def toys(bench: Bench) -> None:
         print(f"{job}: done in {ours:.1f} s; NumPyro starts in {median(timed(*peer).seconds for _ in seeds):.1f} s")
 
 
+def lisa(bench: Bench) -> None:
+    job, fisher = JOBS / "lisa.yaml", ("--set", "sources.fisher={distance: inverse}")
+    timed_run(job, bench.folder, "--set", "sources.simulate.n=20", "--set", "sampler.ess=50")  # fills numba's cache
+    full, quick = ([timed_run(job, bench.folder, "--seed", s, *more) for s in bench.seeds] for more in ((), fisher))
+    seconds = [median(run.seconds for run in runs) for runs in (full, quick)]
+    memory = max(run.megabytes for run in full)
+    print(f"lisa: {seconds[0]:.1f} s, {memory:.0f} MB; Fisher {seconds[1]:.1f} s; {seconds[0] / seconds[1]:.1f}x")
+
+
+def study(bench: Bench) -> None:
+    command = sys.executable, "-m", "hiermc", "study", JOBS / "toy2_study.yaml", "--overwrite", "--json", "--quiet"
+    one, two = (timed(*command, "--output", bench.folder, cores=cores).seconds for cores in (1, 2))
+    print(f"study: {one:.1f} s on one core, {two:.1f} s on two; {one / two:.2f}x")
+
+
 def gwpopulation(bench: Bench, seed: int) -> Timed:
     """Its best case: with mmax free, its NUTS does not converge."""
     script = bench.peers, SHARED / "peers/gwpopulation_baseline.py", SHARED / "data/gw"
@@ -101,7 +116,7 @@ def coming_catalogue(bench: Bench) -> None:
 
 
 CASES: dict[str, Callable[[Bench], None]] = {
-    case.__name__: case for case in (toys, galaxy, other_galaxy, black_holes, coming_catalogue)
+    case.__name__: case for case in (toys, galaxy, other_galaxy, lisa, study, black_holes, coming_catalogue)
 }
 
 if __name__ == "__main__":

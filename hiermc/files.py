@@ -2,11 +2,15 @@
 
 import glob
 import os
+import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hiermc.errors import InputError
+
+STARTED = time.time()
 
 
 @contextmanager
@@ -14,10 +18,12 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`. What the block writes there becomes `path` once the block has succeeded."""
     # The caller creates the file, so it gets the umask's permissions and not tempfile's 0600.
     # The name is cut short because the additions must fit in the file system's 255 bytes.
-    temporary = path.parent / f".{path.name[:50]}.{os.urandom(6).hex()}.tmp"
+    stem = f".{path.name[:50]}.{zlib.crc32(os.fsencode(path.name)):08x}"
+    temporary = path.parent / f"{stem}.{os.urandom(6).hex()}.tmp"
     try:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
+            _remove_leftovers(path.parent, stem)
             yield temporary
             with temporary.open("r+b") as written:
                 os.fsync(written.fileno())
@@ -25,6 +31,14 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _remove_leftovers(folder: Path, stem: str) -> None:
+    """A kill during a write leaves its temporary file. One that is newer than this process may still be in use."""
+    for leftover in folder.glob(f"{glob.escape(stem)}.*.tmp"):
+        with suppress(OSError):
+            if leftover.stat().st_mtime < STARTED:
+                leftover.unlink()
 
 
 @contextmanager

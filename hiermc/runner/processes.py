@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -35,9 +36,26 @@ def start(count: int, first: Callable[..., Any], *arguments: Any) -> "tuple[Proc
     """Start `count` processes, and hand one of them its first task."""
     from loky import ProcessPoolExecutor
 
+    _start_trackers()
     executor = ProcessPoolExecutor(count, initializer=_settle, initargs=(os.getpid(),), env=ONE_THREAD)
     with _signals_held():
         return executor, executor.submit(first, *arguments)
+
+
+def _start_trackers() -> None:
+    """Start the helpers that free semaphores after a kill, without their warning that they have had to.
+
+    loky would start them along with the first worker, which lifts the hold on signals.
+    """
+    from loky.backend import resource_tracker as loky_tracker
+
+    sys.warnoptions.append("ignore:resource_tracker")  # a new interpreter is given these as its -W options
+    try:
+        loky_tracker.ensure_running()
+        if os.name == "posix":
+            resource_tracker.ensure_running()
+    finally:
+        sys.warnoptions.pop()
 
 
 @contextmanager
@@ -46,8 +64,6 @@ def _signals_held() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):  # Windows
         yield
         return
-    # loky would start this helper along with the first worker, and starting it lifts the hold.
-    resource_tracker.ensure_running()
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield

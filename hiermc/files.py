@@ -69,6 +69,11 @@ def _known_folder(path: Path) -> Path:
     return next(filter(os.path.isdir, path.parents), path)
 
 
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    if os.path.exists(path) and not overwrite:
+        raise InputError(f"{path} already exists. Choose another name, or replace it with --overwrite.")
+
+
 def refuse_input_as_output(output: Path, inputs: Iterable[Path]) -> None:
     for source in inputs:
         if os.path.exists(output) and os.path.exists(source) and output.samefile(source):

@@ -1,7 +1,7 @@
 """A summary as text for people."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rich import box
@@ -22,13 +22,23 @@ def render(summary: Mapping[str, Any]) -> RenderableType:
         parameters = summary["parameters"]
         parts += tables({name: _estimates(figures) for name, figures in parameters.items()})
         parts += tables({name: _recovery(row) for name, row in parameters.items() if row["truth"] is not None})
-    parts += [Text.assemble(("Note: ", "yellow"), note) for note in summary["notes"]]
+    if (p := summary.get("fit", {}).get("p")) is not None:
+        parts.append(Text(f"Posterior predictive check: {p_text(p)}."))
+    parts += note_lines(summary["notes"])
     sources, steps = summary["sources"], summary["steps"]
     effort = f"{sources:,} source{'s' * (sources != 1)}, {steps:,} step{'s' * (steps != 1)}, {summary['seconds']:.1f} s"
     if summary["converged"]:
         return Group(*parts, Text.assemble(("Converged", "bold green"), f": {effort}."))
     lines = Text("\n".join([f"Do not use these results ({effort}).", *summary["problems"]]))
     return Group(*parts, Panel(lines, title=Text("NOT CONVERGED", "bold red"), border_style="red", expand=False))
+
+
+def note_lines(notes: Iterable[str]) -> list[Text]:
+    return [Text.assemble(("Note: ", "yellow"), note) for note in notes]
+
+
+def p_text(p: float) -> str:
+    return "p < 0.0001" if p < 1e-4 else f"p = {p:.2g}"
 
 
 def as_text(summary: Mapping[str, Any]) -> str:

@@ -88,6 +88,12 @@ class Result:
 
         return as_text(self.record.summary)
 
+    def _repr_html_(self) -> str:
+        from hiermc.chain.html import as_html
+        from hiermc.chain.report import render
+
+        return as_html(render(self.record.summary))
+
 
 def load(path: str | Path) -> Result:
     """The result in a chain file, which may belong to a run that is still going."""

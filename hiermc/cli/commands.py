@@ -56,6 +56,34 @@ def hiermc(
 
 
 @app.command()
+def init(
+    file: Annotated[Path, Argument(metavar="FILE", help="A catalogue.")],
+    output: Annotated[Path | None, _destination("The job file to write. Default: standard output.", "JOB")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a commented starter job from a catalogue's columns."""
+    from hiermc.job import starter
+
+    text = starter.init(file, output, overwrite)
+    _show(f"Wrote {output}" if output else text.rstrip())
+
+
+@app.command()
+def check(
+    job: JobFile,
+    output: Annotated[Path | None, _destination("Plot the prior predictive over the data here.", "PNG")] = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Validate a job without sampling, say what it means, and compare its priors with the data."""
+    from hiermc import checking
+
+    checked = checking.check(job, set=assignments or (), output=output)
+    plotted = f"Plot: {output}" if output else "--output FILE.png plots the prior predictive over the data."
+    _show(checked.summary() if as_json else f"{checked}\n{plotted}")
+
+
+@app.command()
 def run(
     context: typer.Context,
     job: JobFile,
@@ -136,7 +164,7 @@ def plot(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Draw the corner, trace, population and shrinkage plots and those of a Galaxy or mission, or a study's figures."""
+    """Draw the corner, trace, population, shrinkage and predictive plots and a model's own, or a study's figures."""
     from hiermc.studies.result import load
 
     default = chain if chain.is_dir() else chain.parent / f"{chain.stem}_plots"
@@ -169,11 +197,19 @@ def models(as_json: AsJson = False) -> None:
     from hiermc.populations import MODELS
 
     listing = {
-        name: {"slots": model.signature(), "description": (model.__doc__ or "").strip().partition("\n")[0]}
+        name: {"slots": model.signature(), "description": model.description()}
         for name, model in MODELS.items()
     }
     lines = [f"{name}: {entry['slots']}\n    {entry['description']}" for name, entry in listing.items()]
     _show({"models": listing} if as_json else "\n".join(lines))
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of job files, for editors."""
+    from hiermc.job.editors import job_schema
+
+    _show(job_schema())
 
 
 def _show(output: dict[str, Any] | str) -> None:

@@ -52,7 +52,7 @@ class Job:
     """The completed job as YAML: overrides applied, defaults filled in, paths absolute, no `output` or `study`."""
     document: Document = field(default_factory=Document, repr=False)
     curves: bool = True
-    """Whether the result holds the population's curves, which only its plots need."""
+    """Whether the result holds the population's curves and the predictive check, which studies do without."""
 
     def locating(self) -> AbstractContextManager[None]:
         """Give the file and line to any InputError raised inside that has a key."""

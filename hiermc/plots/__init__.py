@@ -9,9 +9,10 @@ from hiermc.files import replacing
 from hiermc.plots.hypers import corner, trace
 from hiermc.plots.milky_way import galaxy
 from hiermc.plots.missions import detection
+from hiermc.plots.replicas import predictive
 from hiermc.plots.sources import population, shrinkage
 
-__all__ = ["corner", "detection", "galaxy", "population", "save", "save_all", "shrinkage", "trace"]
+__all__ = ["corner", "detection", "galaxy", "population", "predictive", "save", "save_all", "shrinkage", "trace"]
 
 DOTS_PER_INCH = 200
 MOST_PIXELS = 4000
@@ -22,6 +23,7 @@ def save_all(record: Record, folder: str | Path) -> list[Path]:
     """Write every plot that applies to this chain, each as a PNG file of its function's name."""
     plots = [corner, trace] + [population] * bool(record.sources.mean) + [shrinkage] * bool(record.measurements)
     plots += [galaxy] * ("galaxy" in record.facts) + [detection] * ("mission" in record.facts)
+    plots += [predictive] * ("predictive" in record.facts)
     return [save(plot(record), Path(folder, f"{plot.__name__}.png")) for plot in plots]
 
 

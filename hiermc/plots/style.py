@@ -1,5 +1,6 @@
 """What all figures share."""
 
+import io
 import math
 from typing import Any
 
@@ -18,11 +19,20 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """For text that holds a user's names, in which $ and _ are only characters."""
 
 
+class InlineFigure(Figure):
+    """A notebook shows an ordinary Figure only once pyplot has been started."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
 def new_figure(record: Record | None, width: float, height: float, laid_out: bool = True) -> Figure:
     """An empty figure of this size in inches, stamped if the run has not converged."""
     if record:
         record.require_draws()
-    figure = Figure((width, height), layout="constrained" if laid_out else None)
+    figure = InlineFigure((width, height), layout="constrained" if laid_out else None)
     if record and not record.summary["converged"]:
         size, angle = 5.5 * math.hypot(width, height), math.degrees(math.atan2(height, width))
         look: dict[str, Any] = {"ha": "center", "va": "center", "color": "red", "alpha": 0.3, "weight": "bold"}

@@ -61,6 +61,11 @@ class Distribution(ABC):
         """The slots' names, with the optional ones in brackets: `mean, sd, [min], [max]`."""
         return ", ".join([*cls.required, *(f"[{name}]" for name in cls.optional)])
 
+    @classmethod
+    def description(cls) -> str:
+        """Its density, in one line."""
+        return (cls.__doc__ or "").strip().partition("\n")[0]
+
     @abstractmethod
     def named(self, *of: str) -> Self:
         """A copy over these parameters, for a prior or component that was written without `of`."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from hiermc.catalogue import Catalogue, to_number
 from hiermc.errors import InputError
-from hiermc.files import replacing
+from hiermc.files import refuse_existing, replacing
 from hiermc.readers.layout import is_name
 from hiermc.readers.rows import SEPARATOR_NOTE, TEXT_MARK
 
@@ -22,8 +22,7 @@ def write_catalogue(catalogue: Catalogue, path: str | os.PathLike[str], overwrit
     path = Path(path)
     if path.suffix.lower() not in CSV_SUFFIXES:
         raise InputError(f"{path} would hold CSV, the only format that is written. Name it {path.stem}.csv.")
-    if os.path.exists(path) and not overwrite:
-        raise InputError(f"{path} already exists. Choose another name, or replace it with --overwrite.")
+    refuse_existing(path, overwrite)
     columns = [catalogue.cells(name) for name in catalogue.names]
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")

@@ -8,6 +8,7 @@ import numpy as np
 from hiermc.arrays import Array, numerical
 from hiermc.chain import Measurement, Record, SourcePosteriors
 from hiermc.chain.curves import tabulate
+from hiermc.chain.predictive import with_fit_check
 from hiermc.chain.scene import scene
 from hiermc.diagnostics import Mixing, summarise
 from hiermc.job import Job
@@ -50,10 +51,11 @@ def make_record(
         | found.figures
     )
     moves = np.diff(course.scores[..., 0], axis=2).astype(bool).sum(2)
-    return Record(
+    record = Record(
         priors.names, draws, course.log_prob, moves, summary, job.text, job.settings.seed, fingerprint,
         sources, measurements, curves, state, *scene(model, hypers, job.settings.seed),
     )  # fmt: skip
+    return with_fit_check(record, model, hypers) if job.curves and draws.size else record
 
 
 def _problems(model: Model, course: Course, unfinished: str) -> list[str]:

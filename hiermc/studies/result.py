@@ -75,6 +75,12 @@ class Study:
 
         return plain_text(render(self.summary()))
 
+    def _repr_html_(self) -> str:
+        from hiermc.chain.html import as_html
+        from hiermc.studies.report import render
+
+        return as_html(render(self.summary()))
+
 
 def load(path: str | Path) -> chain.Result | Study:
     """The result in a chain file or in a study's folder, even while it is being written."""

@@ -13,7 +13,8 @@ from hiermc.likelihoods import Likelihood, Observations
 from hiermc.likelihoods.base import Detection
 from hiermc.model.priors import Priors
 from hiermc.populations import Product
-from hiermc.slots import refuse_non_name
+from hiermc.probes import check_rows
+from hiermc.slots import Name, refuse_non_name
 
 UNIT_MARGIN = 5
 """A value is refused as being in the wrong unit only if it is implausible even this many errors away."""
@@ -62,6 +63,8 @@ def covariates(population: Product, priors: Priors, catalogue: Catalogue | None)
                     advice = suggest(name, [*priors.ranges, *population.of, *(catalogue.names if catalogue else ())])
                     raise InputError(f"'{name}' has no prior, and is no source parameter or column.{advice}")
                 columns[name] = catalogue.numbers(name)
+            usable = _is_number if place[-1] in ("min", "max") else np.isfinite
+            check_rows(given, usable, "not a finite number", catalogue, columns, priors.ranges)
     with under("population"):
         population.check(priors.ranges | {name: (column.min(), column.max()) for name, column in columns.items()})
     return columns
@@ -119,10 +122,13 @@ def true_hypers(
     except InputError as error:
         raise InputError(f"these values make no distribution: population.{error}", ("truth",)) from None
     for place, given in likelihood.slots():
-        for name in given.names & set(truth):
-            if place[-1] == "error" and truth[name] < 0:
-                raise InputError(f"is an error, so it cannot be {truth[name]:g}.", ("truth", name))
+        if "error" in place[2:] and isinstance(given, Name) and truth.get(given.name, 0) < 0:
+            raise InputError(f"is an error, so it cannot be {truth[given.name]:g}.", ("truth", given.name))
     return hypers
+
+
+def _is_number(value: Array) -> Array:
+    return ~np.isnan(value)
 
 
 def _needs(likelihood: Likelihood, population: Product) -> frozenset[str]:

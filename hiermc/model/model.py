@@ -11,6 +11,7 @@ import numpy as np
 from hiermc.arrays import Array, log_sum_exp, stream
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, require_type, under
+from hiermc.expressions import CONSTANTS
 from hiermc.likelihoods import Likelihood
 from hiermc.likelihoods.base import Detection, Index, Rows
 from hiermc.likelihoods.samples import SampleObservations
@@ -21,6 +22,7 @@ from hiermc.model.priors import PriorLike, Priors
 from hiermc.model.selection import Selection
 from hiermc.model.simulation import Simulation
 from hiermc.populations import Distribution, Product
+from hiermc.slots import with_names
 
 Truth = Mapping[str, float | Sequence[float]]
 FIRST_TRIALS = 16_000
@@ -42,13 +44,14 @@ class Model:
         truth: Truth | None = None,
         selection: Selection | None = None,
     ) -> None:
-        likelihood, self.population, self.priors, self.truth = _assemble(likelihood, population, priors, truth)
+        if isinstance(sources, str | PathLike):
+            raise InputError(f"a Model takes a table, not a file. Use read_catalogue('{sources}').", ("sources",))
+        sources = sources if isinstance(sources, Catalogue | Simulation) else Catalogue(sources)
+        likelihood, self.population, self.priors, self.truth = _assemble(sources, likelihood, population, priors, truth)
         self.likelihood, self.selection, self.detection = likelihood, selection, _detection(selection, likelihood)
         if isinstance(sources, Simulation):
             sources = _simulate(sources, likelihood, self.population, self.priors, self.truth, self.detection)
-        if isinstance(sources, str | PathLike):
-            raise InputError(f"a Model takes a table, not a file. Use read_catalogue('{sources}').", ("sources",))
-        table = sources if isinstance(sources, Catalogue) else Catalogue(sources)
+        table = sources
         with under("sources"):
             self.catalogue = likelihood.sources(table)
         self.columns = covariates(self.population, self.priors, self.catalogue)
@@ -174,7 +177,7 @@ def simulate_catalogue(
     selection: Selection | None = None,
 ) -> Catalogue:
     """The catalogue that a Model of these parts would fit, with a `<name>_true` column for each parameter."""
-    parts = _assemble(likelihood, population, priors, truth)
+    parts = _assemble(simulation, likelihood, population, priors, truth)
     return _simulate(simulation, *parts, _detection(selection, parts[0]))
 
 
@@ -184,6 +187,7 @@ def _detection(selection: Selection | None, likelihood: Likelihood) -> Detection
 
 
 def _assemble(
+    sources: Any,
     likelihood: Likelihood,
     population: Sequence[Distribution] | Distribution,
     priors: Mapping[str, PriorLike],
@@ -196,6 +200,13 @@ def _assemble(
     with under("population"):
         product = Product([population] if isinstance(population, Distribution) else list(population))
     checked, likelihood = Priors(priors), likelihood.over(product.of)
+    table = sources.template if isinstance(sources, Simulation) else sources
+
+    def known(name: str) -> bool:
+        column = table and (name in table.names if name in CONSTANTS else table.find(name))
+        return bool(name in checked.ranges or name in product.of or column)
+
+    product, likelihood = with_names(product, known), with_names(likelihood, known)
     check_names(likelihood, product, checked)
     return likelihood, product, checked, truth_by_name(truth or {}, checked)
 

@@ -13,7 +13,8 @@ from scipy.special import ndtri
 from hiermc.arrays import Array, log_normal, stream
 from hiermc.errors import InputError, suggest, under
 from hiermc.populations import Dirichlet, Distribution, MultivariateNormal, Product, Uniform, Univariate
-from hiermc.slots import Computed, Name, Number, Slot, slot
+from hiermc.probes import probes
+from hiermc.slots import Computed, Name, Number, Slot, refuse_non_name, slot, with_names
 
 PriorLike = Distribution | Sequence[float | str] | float
 
@@ -40,6 +41,10 @@ class Priors:
                 names += self._add(key, prior)
         self.names = tuple(names)
         """The hyper-parameters that results report, in the user's order."""
+        known = {*names, *self.fixed}.__contains__
+        for key, written in self.written.items():
+            with under("priors", key):
+                self.written[key] = with_names(written, known)
         self.joint = self._joined()
         self.ranges = self._ranges()
         self._steps = self._coordinates()
@@ -111,7 +116,9 @@ class Priors:
         known = [*self.names, *self.fixed]
         for key, prior in self.written.items():
             for place, given in prior.slots():
-                for name in given.names - (set(known) - set(self.derived)):
+                for name in sorted(given.names - (set(known) - set(self.derived))):
+                    with under("priors", key, *place):
+                        refuse_non_name(name)
                     raise InputError(f"'{name}' has no prior.{suggest(name, known)}", ("priors", key, *place))
             if twice := set(prior.of) & set(self.fixed):
                 raise InputError(f"'{twice.pop()}' is also fixed.", ("priors", key))
@@ -125,13 +132,11 @@ class Priors:
         """The least and greatest value of every hyper-parameter."""
         ranges = {name: (float(value), float(value)) for name, value in self.fixed.items()}
         for part in self.joint.parts:
-            # An edge that is another hyper-parameter reaches as far as that one does.
-            ends = ({name: np.asarray(limits[side]) for name, limits in ranges.items()} for side in (0, 1))
-            corners = [part.bounds(values) for values in (self.fixed, *ends)]
+            # An edge that reads other hyper-parameters reaches as far as they can take it.
+            widest, tried = part.bounds(self.fixed), part.bounds(probes({n: ranges[n] for n in sorted(part.needs)}))
             for name in part.of:
-                (low, high), at_least, at_most = (corner[name] for corner in corners)
-                low = np.fmax(low, np.minimum(at_least[0], at_most[0]))
-                ranges[name] = float(low), float(np.fmin(high, np.maximum(at_least[1], at_most[1])))
+                low, high = np.fmin.reduce(tried[name][0], None), np.fmax.reduce(tried[name][1], None)
+                ranges[name] = float(np.fmax(widest[name][0], low)), float(np.fmin(widest[name][1], high))
         for key, prior in self.written.items():
             with under("priors", key):
                 prior.check(ranges)

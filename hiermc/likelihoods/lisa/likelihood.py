@@ -176,9 +176,11 @@ class Lisa(Likelihood):
 
     def _level_range(self, hypers: Ranges) -> tuple[float, float]:
         given = self.noise_scale
+        if not isinstance(given, Name | Number):
+            raise InputError("takes a number or one hyper-parameter, not an expression.", ("noise_scale",))
         if isinstance(given, Name) and given.name not in hypers:
             raise InputError(f"'{given.name}' has no prior.{suggest(given.name, hypers)}", ("noise_scale",))
-        low, high = (given.value,) * 2 if isinstance(given, Number) else hypers[next(iter(given.names))]
+        low, high = (given.value,) * 2 if isinstance(given, Number) else hypers[given.name]
         if low < 0 or not high > 0 or low == np.inf:
             raise InputError(f"must be positive, but it can be {low:g}.", ("noise_scale",))
         return low, high

@@ -15,12 +15,13 @@ _MODULES = {
     "job.editors": "job_schema",
     "chain": "Result",
     "errors": "InputError",
-    "model": "Injections Model Selection Simulation",
+    "model": "Injections Model Selection Simulation select_rows",
     "readers": "read_catalogue",
     "readers.tdi": "read_tdi",
     "readers.samples": "read_samples",
     "readers.injections": "read_injections",
     "likelihoods": "Gaussian Measured Samples",
+    "own": "own_distribution OwnLikelihood",
     "likelihoods.lisa": "Lisa",
     "populations": "Uniform LogUniform Normal HalfNormal LogNormal StudentT HalfCauchy Exponential Gamma Beta "
     "BetaByMoments PowerLaw Histogram MultivariateNormal Mixture Dirichlet Galaxy ChirpMass "

@@ -80,12 +80,24 @@ class Catalogue:
             cells = np.array([_as_text(cell) for cell in cells], TEXT)
         return np.ma.MaskedArray(cells, np.ma.getmask(given))
 
-    def numbers(self, name: str) -> Array:
-        """A column as finite float64 numbers, or an InputError that names the column and the first bad row."""
+    def texts(self, name: str) -> Array:
+        """A column as text, which is empty where a value is missing."""
+        cells = self.cells(name)
+        texts = np.strings.strip(cells.data.astype(TEXT))
+        texts[np.ma.getmaskarray(cells) | (texts == "nan")] = ""  # pandas has NaN for an empty cell
+        return texts
+
+    def loose_numbers(self, name: str) -> Array:
+        """A column as float64, with NaN wherever a row has no number."""
         cells = self.cells(name)
         numbers = _parse(cells.data) if cells.dtype.kind == "T" else cells.data.astype(float)
-        usable = np.isfinite(numbers) & ~np.ma.getmaskarray(cells)
-        if not usable.all():
+        return np.where(np.ma.getmaskarray(cells), np.nan, numbers)
+
+    def numbers(self, name: str) -> Array:
+        """A column as finite float64 numbers, or an InputError that names the column and the first bad row."""
+        numbers = self.loose_numbers(name)
+        if not (usable := np.isfinite(numbers)).all():
+            cells = self.cells(name)
             from_text = len(self.lines) > 0 and cells.dtype.kind == "T"
             could_be_units = from_text and not usable[0] and cells[0] != "" and to_number(cells[0]) is None
             hint = ". If this row holds units, start it with '# '" if could_be_units else ""
@@ -176,7 +188,7 @@ def _fault(cell: Any) -> str:
     if not text:
         return "is missing. Fill it in or remove the row"
     if re.match(r"[<>≤≥]=?\s*[-+.\d]", text):
-        return "is a limit, not a number"
+        return "is a limit, not a number. Put the sign in a column of its own, and name that in `limit`"
     if re.fullmatch(r"[-+]?\d[\d.,'’\s]*\d", text) and to_number(text) is None:
         return "is not a plain number. Write it with a decimal point and no thousands separator"
     return "is not a number" if to_number(text) is None else "is not a finite number"

@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from hiermc.catalogue import Catalogue
-from hiermc.errors import InputError, suggest, under
+from hiermc.errors import InputError, Key, suggest, under
 from hiermc.files import refuse_input_as_output
 from hiermc.job.document import Document, Overrides, Source, read_document
 from hiermc.job.plain_yaml import dump
@@ -22,10 +23,13 @@ from hiermc.job.schema import (
 )
 from hiermc.job.validation import validate
 from hiermc.likelihoods import Gaussian, Likelihood, Measured, Samples
-from hiermc.model import Model, Selection, Simulation, simulate_catalogue
+from hiermc.model import Model, Selection, Simulation, select_rows, simulate_catalogue
+from hiermc.own import OwnLikelihood, own_distribution
+from hiermc.own.references import names_code, resolve
 from hiermc.populations import MODELS, Product
 from hiermc.readers import read_catalogue
 from hiermc.settings import Settings
+from hiermc.slots import Expression
 
 Reader = Callable[[Path], Catalogue]
 
@@ -39,6 +43,7 @@ class Parts(NamedTuple):
     priors: dict[str, Any]
     truth: dict[str, Any]
     selection: Selection | None
+    derived: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -98,22 +103,23 @@ def seeded(document: Document, key: str, seed: int | None) -> Document:
 
 def model_parts(job: JobSection, document: Document, reader: Reader = read_catalogue) -> Parts:
     """The catalogue is read last, so that a slip in the job is reported without that wait."""
-    population = _distributions(job.population, "population")
-    priors = {name: _prior(prior, name) for name, prior in job.priors.items()}
+    population = _distributions(job.population, document, ("population",))
+    priors = {name: _prior(prior, name, document) for name, prior in job.priors.items()}
     likelihood = _likelihood(job.sources, document)
     selection = _selection(job.selection, document, population, priors) if job.selection else None
     if job.sources.likelihood == "samples":
         sources: Any = _samples(job.sources, document, population, priors)
     else:
         sources = _sources(job.sources, document, reader)
-    return Parts(sources, likelihood, population, priors, job.truth or {}, selection)
+    return Parts(sources, likelihood, population, priors, job.truth or {}, selection, job.derived)
 
 
 def _wanted(population: list[Any], priors: dict[str, Any]) -> dict[str, Any]:
     """The population's parameters, and the other names in its slots, which may be columns."""
     with under("population"):
         product = Product(population)
-    return {"parameters": product.of, "optional": sorted(product.needs - priors.keys())}
+    whole = {given.text for _, given in product.slots() if isinstance(given, Expression)}
+    return {"parameters": product.of, "optional": sorted((product.needs | whole) - priors.keys())}
 
 
 def _samples(sources: SourcesSection, document: Document, population: list[Any], priors: dict[str, Any]) -> Catalogue:
@@ -139,26 +145,36 @@ def _selection(
     return Selection(selection.min_snr, selection.measured, injections=injections)
 
 
-def _prior(prior: Any, name: str) -> Any:
+def _prior(prior: Any, name: str, document: Document) -> Any:
     if isinstance(prior, DistributionSection):
-        return _distributions(prior, "priors", name)
+        return _distributions(prior, document, ("priors", name))
     return tuple(prior) if isinstance(prior, list) else prior
 
 
-def _distributions(given: Any, *key: str | int) -> Any:
+def _distributions(given: Any, document: Document, key: Key) -> Any:
     """The distribution of a section, or lists of them for lists of sections."""
+    if isinstance(given, list):
+        return [_distributions(item, document, (*key, index)) for index, item in enumerate(given)]
+    if names_code(given.model):
+        make: Any = partial(own_distribution, _code(given.model, document, *key, "model"))
+    elif not (make := MODELS.get(given.model)):
+        raise InputError(f"there is no model '{given.model}'.{suggest(given.model, MODELS)}", (*key, "model"))
+    keywords = {name: value for name, value in given if name != "model" and value is not None}
+    if given.components is not None:
+        keywords["components"] = _distributions(given.components, document, (*key, "components"))
     with under(*key):
-        if isinstance(given, list):
-            return [_distributions(item, index) for index, item in enumerate(given)]
-        if given.model not in MODELS:
-            raise InputError(f"there is no model '{given.model}'.{suggest(given.model, MODELS)}", ("model",))
-        keywords = {name: value for name, value in given if name != "model" and value is not None}
-        if given.components is not None:
-            keywords["components"] = _distributions(given.components, "components")
-        return MODELS[given.model](**keywords)
+        return make(**keywords)
+
+
+def _code(text: str, document: Document, *key: str | int) -> Any:
+    with under(*key):
+        return resolve(text, document.origin(key).folder)
 
 
 def _likelihood(sources: SourcesSection, document: Document) -> Likelihood:
+    if names_code(sources.likelihood):
+        target = _code(sources.likelihood, document, "sources", "likelihood")
+        return OwnLikelihood(target, sources.parameters, sources.allow_empty or ())
     if sources.likelihood == "lisa":
         from hiermc.likelihoods.lisa import Lisa
         from hiermc.readers.tdi import read_tdi
@@ -182,7 +198,11 @@ def _sources(sources: SourcesSection, document: Document, reader: Reader) -> Cat
         with under("sources", *key):
             catalogue = reader(document.path("sources", *key))
         with under("sources", "columns"):
-            return catalogue.renamed(sources.columns) if sources.columns else catalogue
+            catalogue = catalogue.renamed(sources.columns) if sources.columns else catalogue
+        with under("sources", "where"):
+            # True values to inject are the sources, and `like` then only lends them errors.
+            lends = key[-1] == "like" and sources.simulate and sources.simulate.file
+            return select_rows(catalogue, sources.where) if sources.where and not lends else catalogue
 
     if not (simulate := sources.simulate):
         return read("file")

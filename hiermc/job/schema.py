@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Fiel
 
 from hiermc.errors import InputError, suggest
 from hiermc.likelihoods.sample_priors import MISSING_PRIOR
+from hiermc.own.references import names_code
 from hiermc.settings import Settings
 
 NOT_BUILT = "is not supported by this version of hiermc."
@@ -38,6 +39,7 @@ def _pair(bounds: list[Any]) -> list[Any]:
 Whole = Annotated[int, BeforeValidator(_whole)]
 Text = Annotated[str, Field(min_length=1)]
 Slot: Any = one_of("a number or a name", float=float, str=Text)
+Errors: Any = one_of("a number or a name", float=float, str=Text, list=list[Slot])
 Names: Any = one_of("a name or a list of names", str=Text, list=list[Text])
 Numbers: Any = one_of("a number or a list of numbers", float=float, list=list[float])
 
@@ -53,7 +55,6 @@ class Section(BaseModel):
         """Runs first, so that a misspelt key is reported rather than the key that is then missing."""
         if not isinstance(given, dict):
             return given
-        cls.refuse_unbuilt_values(given)
         valid = [field.alias or name for name, field in cls.model_fields.items()]
         for key, value in given.items():
             if key in cls.not_built:
@@ -65,10 +66,6 @@ class Section(BaseModel):
             if value is None and key not in cls.may_be_empty:
                 raise InputError("has no value. Give it one, or remove the key.", (key,))
         return {key: value for key, value in given.items() if value is not None}
-
-    @classmethod
-    def refuse_unbuilt_values(cls, given: dict[str, Any]) -> None:
-        pass
 
 
 class DistributionSection(Section):
@@ -91,18 +88,12 @@ Prior: Any = one_of(
 
 
 class MeasuredSection(Section):
-    not_built = ("limit",)
-
     value: Text | None = None
-    error: Slot | None = None
+    error: Errors | None = None
     offset: Slot | None = None
     coordinate: Literal["linear", "inverse", "log", "log10"] = Field("linear", alias="in")
     unit: Literal["deg", "rad"] | None = None
-
-    @classmethod
-    def refuse_unbuilt_values(cls, given: dict[str, Any]) -> None:
-        if isinstance(given.get("error"), list):
-            raise InputError(f"an asymmetric error, [below, above], {NOT_BUILT}", ("error",))
+    limit: Text | None = None
 
 
 class SimulateSection(Section):
@@ -116,23 +107,25 @@ class SimulateSection(Section):
 
 Measurement = Annotated[MeasuredSection, BeforeValidator(lambda given: {} if given is None else given)]
 Mission: Any = one_of("a mission's name or its values", str=Text, dict=dict[str, Slot])
+OWN = "FILE.py:NAME"
 _FISHER = ("fisher", "fisher_covariance")
 OWN_KEYS = {
     "gaussian": ("measured", *_FISHER),
     "lisa": ("data", "mission", "years", "channels", "confusion", "nodes", "noise_scale", *_FISHER),
     "samples": ("sample_prior", "name", "layout", "label", "weight", "cosmology"),
+    OWN: ("parameters", "allow_empty"),
 }
 """The keys of `sources` that belong to each likelihood."""
 
 
 class SourcesSection(Section):
-    not_built = ("where",)
     may_be_empty = ("columns", "fisher")
 
     file: Text | None = None
     simulate: SimulateSection | None = None
-    likelihood: Literal["gaussian", "lisa", "samples"] = "gaussian"
+    likelihood: Text = Field("gaussian", examples=list(OWN_KEYS))
     columns: dict[str, Text] | None = None
+    where: Text | None = None
     measured: dict[str, Measurement] | None = None
     fisher: dict[str, Literal["linear", "inverse"]] | None = None
     fisher_covariance: Literal["following", "fixed"] | None = None
@@ -149,9 +142,14 @@ class SourcesSection(Section):
     label: Names | None = None
     weight: Text | None = None
     cosmology: Text | None = None
+    parameters: dict[str, dict[str, Slot]] | None = None
+    allow_empty: list[Text] | None = None
 
     @model_validator(mode="after")
     def check_one_source(self) -> Self:
+        kind = OWN if names_code(self.likelihood) else self.likelihood
+        if kind not in OWN_KEYS:
+            raise InputError(f"cannot be the text {kind[:60]!r}.{suggest(kind, OWN_KEYS)}", ("likelihood",))
         if self.likelihood == "samples" and (self.simulate or not self.file):
             cause = (
                 "needs a file of posterior samples. It has no model of the measurement, so nothing can be simulated."
@@ -163,7 +161,7 @@ class SourcesSection(Section):
             raise InputError("needs either file: CATALOGUE or simulate: {n: 1000}.")
         for likelihood, keys in OWN_KEYS.items():
             for key in keys:
-                if getattr(self, key) is not None and key not in OWN_KEYS[self.likelihood]:
+                if getattr(self, key) is not None and key not in OWN_KEYS[kind]:
                     raise InputError(f"belongs to likelihood: {likelihood}, but this is {self.likelihood}.", (key,))
         if self.likelihood == "gaussian" and self.fisher_covariance == "following":
             raise InputError("can follow the truth only with likelihood: lisa.", ("fisher_covariance",))
@@ -171,8 +169,11 @@ class SourcesSection(Section):
             raise InputError("is missing. It says how each source parameter was measured.", ("measured",))
         if self.likelihood == "samples" and self.sample_prior is None:
             raise InputError(MISSING_PRIOR, ("sample_prior",))
-        if self.columns and self.simulate and not (self.simulate.like or self.simulate.file):
-            raise InputError("has no catalogue to rename: that needs file or simulate.like.", ("columns",))
+        for key, verb in (("columns", "rename"), ("where", "choose rows of")):
+            if getattr(self, key) and self.simulate and not (self.simulate.like or self.simulate.file):
+                raise InputError(f"has no catalogue to {verb}: that needs file or simulate.like.", (key,))
+        if self.where and self.likelihood == "samples":
+            raise InputError("chooses sources, but the rows of this file are samples.", ("where",))
         return self
 
 
@@ -207,12 +208,13 @@ class SelectionSection(Section):
 
 class JobSection(Section):
     not_built = ("expected_detections",)
-    may_be_empty = ("selection", "truth", "sampler", "output", "study")
+    may_be_empty = ("selection", "derived", "truth", "sampler", "output", "study")
 
     sources: SourcesSection
     population: list[DistributionSection]
     priors: dict[str, Prior]
     selection: SelectionSection | None = None
+    derived: dict[str, Slot] | None = None
     truth: dict[str, Numbers] | None = None
     sampler: SamplerSection = {}
     output: Text | None = None

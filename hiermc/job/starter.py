@@ -62,7 +62,7 @@ def _job_text(file: Path, written_path: str) -> str:
     if renamed := [f"{name}: {_quoted(theirs)}" for theirs, name in ours.items() if name != theirs]:
         text.append(f"  columns: {{{', '.join(renamed)}}}  # plain names, for use below")
     if not rows.all():
-        tests = [f"finite({ours[name]})" for name in (first.value, first.error) if name]
+        tests = [f"isfinite({ours[name]})" for name in (first.value, first.error) if name]
         tests += [f"{ours[first.error]} >= 0"] if first.error and (first.errors < 0).any() else []
         text.append(f"  where: {' and '.join(tests)}  # leaves out {(~rows).sum():,} of {len(rows):,} rows")
     text.append("  measured:  # each source parameter, and its columns")

@@ -31,6 +31,13 @@ class Seen(NamedTuple):
     coordinate: str
 
 
+class Limits(NamedTuple):
+    side: Array
+    """For each source, -1 for an upper limit on y, 1 for a lower one, and 0 for a detection."""
+    hard: Array
+    """The same, but 0 also for a limit that has an error."""
+
+
 @dataclass(frozen=True)
 class Axis:
     """One measured parameter x of every source: y(x) = centre + gain · (error · residual - offset)."""
@@ -61,6 +68,13 @@ class Axis:
     def residual(self, x: Array, hypers: Values) -> Array:
         origin, step = self.line(hypers)
         return (COORDINATES[self.coordinate].measure(x) - origin) / step
+
+    def beyond(self, side: Array, hypers: Values) -> tuple[Array, Array]:
+        """The x at residual 0, and on which side of it x lies when y is on this side. 1/x is taken for x > 0."""
+        origin = self.line(hypers)[0]
+        if self.coordinate == "inverse":
+            return np.where(origin > 0, 1 / origin, np.inf), -side
+        return COORDINATES[self.coordinate].parameter(origin), side
 
     def interval(self, low: Array, high: Array, hypers: Values) -> tuple[Array, Array]:
         """An interval of residuals that holds every x from `low` to `high`."""
@@ -116,6 +130,14 @@ class Observations(ABC):
     def log_residual_density(self, residuals: Rows) -> Array:
         """The weight without the axes' ln |dx/dy|. Only likelihoods with axes have it."""
         raise NotImplementedError
+
+    def log_axes_weight(self, residuals: Rows, values: Values) -> Array:
+        """The same, for a likelihood that also needs `values`: the points and the hyper-parameters."""
+        return self.log_residual_density(residuals)
+
+    def limits(self) -> dict[str, Limits]:
+        """The parameters of which some sources have only a limit."""
+        return {}
 
 
 Chances = Callable[[Values], Array]

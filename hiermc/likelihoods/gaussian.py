@@ -1,8 +1,8 @@
 """Measurements with Gaussian errors, correlated or not, in a coordinate of the user's choice."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import combinations, product
 from typing import Self
 
@@ -11,10 +11,12 @@ import numpy as np
 from hiermc.arrays import Array, Values, by_source, lower_times, numerical, of_sources
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, require_type, suggest, under
-from hiermc.likelihoods.base import Axis, Detection, Index, Likelihood, Observations, Ranges, Rows
+from hiermc.likelihoods.base import Axis, Detection, Index, Likelihood, Limits, Observations, Ranges, Rows
 from hiermc.likelihoods.coordinates import COORDINATES
+from hiermc.likelihoods.shapes import Shape, draw_gaps, read_sides
 from hiermc.likelihoods.threshold import Threshold
-from hiermc.slots import Name, Number, Slot, SlotLike, refuse_non_name, slot
+from hiermc.probes import check_rows, ever
+from hiermc.slots import Computed, Expression, Name, Number, Slot, SlotLike, refuse_non_name, slot
 
 UNITS = {None: 1.0, "rad": 1.0, "deg": math.pi / 180}
 
@@ -24,13 +26,15 @@ class Measured:
     """How one source parameter x was measured: value - offset = y(x) + Normal(0, error).
 
     `value` is a column, by default the parameter's name, and `error` defaults to the column `<value>_error`.
+    `error` may be a pair, (below, above). `limit` is a column of `<`, `>` or nothing.
     """
 
     value: str | None = None
-    error: SlotLike | None = None
+    error: SlotLike | Sequence[SlotLike] | None = None
     offset: SlotLike = 0
     coordinate: str = "linear"
     unit: str | None = None
+    limit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,12 +63,12 @@ class GaussianObservations(Observations):
         return type(self)(axes, spread, whiten, log_norm)
 
     def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
-        points, log_weight = {}, self.log_residual_density(residuals)
-        for (name, axis), residual in zip(self.axes.items(), residuals, strict=True):
-            points[name], log_slope = axis.parameter(residual, hypers)
-            if log_slope.ndim:
-                log_weight = log_weight + log_slope
-        return points, log_weight
+        points, log_slopes = self._placed(residuals, hypers)
+        return points, sum(log_slopes, self.log_residual_density(residuals))
+
+    def _placed(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], list[Array]]:
+        placed = {name: self.axes[name].parameter(row, hypers) for name, row in zip(self.axes, residuals, strict=True)}
+        return {name: x for name, (x, _) in placed.items()}, [slope for _, slope in placed.values() if slope.ndim]
 
     def log_residual_density(self, residuals: Rows) -> Array:
         total, *others = (np.square(pull, out=pull) for pull in lower_times(self.whiten, residuals))
@@ -78,6 +82,33 @@ class GaussianObservations(Observations):
         yield self.spread
         for axis in self.axes.values():
             yield from (axis.centre, axis.gain, *axis.columns.values())
+
+
+@dataclass(frozen=True)
+class ShapedObservations(GaussianObservations):
+    """Some of the parameters have a Shape, whose pulls take the place of their residuals."""
+
+    shapes: dict[str, Shape] = field(default_factory=dict)
+
+    def take(self, index: Index) -> Self:
+        return replace(super().take(index), shapes={name: shape.take(index) for name, shape in self.shapes.items()})
+
+    def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
+        points, log_slopes = self._placed(residuals, hypers)
+        return points, sum(log_slopes, self.log_axes_weight(residuals, {**hypers, **points}))
+
+    def log_axes_weight(self, residuals: Rows, values: Values) -> Array:
+        pulls, excess = dict(zip(self.axes, residuals, strict=True)), np.zeros(())
+        for name, shape in self.shapes.items():
+            # A column comes before a source parameter of the same name.
+            read = {key: value for key, value in values.items() if key in self.needs or key in shape.true}
+            pulls[name], more = shape.weigh(self.axes[name], pulls[name], read)
+            excess = excess + more
+        log_weight = excess + self.log_residual_density(np.broadcast_arrays(*pulls.values()))
+        return np.fmax(log_weight, -np.inf).astype(residuals[0].dtype, copy=False)
+
+    def limits(self) -> dict[str, Limits]:
+        return {name: Limits(s.side, s.side * s.sharp) for name, s in self.shapes.items() if s.side.any()}
 
 
 class Gaussian(Likelihood):
@@ -95,7 +126,7 @@ class Gaussian(Likelihood):
             raise InputError("name at least one source parameter.", ("sources", "measured"))
         self.measured, self.fisher, self.parameters = dict(measured), dict(fisher or {}), tuple(measured)
         self.value = {name: how.value or name for name, how in measured.items()}
-        self.error: dict[str, Slot] = {}
+        self.error: dict[str, list[Slot]] = {}
         self.offset: dict[str, Slot] = {}
         for name, how in measured.items():
             with under("sources", "measured", name):
@@ -103,7 +134,7 @@ class Gaussian(Likelihood):
                 if how.unit not in UNITS or (how.unit and how.coordinate != "linear"):
                     raise InputError("must be deg or rad, and goes only with `in: linear`.", ("unit",))
                 with under("error"):
-                    self.error[name] = slot(f"{self.value[name]}_error" if how.error is None else how.error)
+                    self.error[name] = [Name(f"{self.value[name]}_error")] if how.error is None else _errors(how.error)
                 with under("offset"):
                     self.offset[name] = offset = slot(how.offset)
                     if isinstance(offset, Number) and math.isinf(offset.value):
@@ -116,36 +147,71 @@ class Gaussian(Likelihood):
 
     def slots(self) -> Iterator[tuple[Key, Slot]]:
         for name in self.parameters:
-            yield ("measured", name, "error"), self.error[name]
-            yield ("measured", name, "offset"), self.offset[name]
+            yield from self._slots(name)
+
+    def _slots(self, name: str) -> Iterator[tuple[Key, Slot]]:
+        for index, error in enumerate(self.error[name]):
+            yield ("measured", name, "error", *[index] * (len(self.error[name]) > 1)), error
+        yield ("measured", name, "offset"), self.offset[name]
 
     def describe(self) -> str:
         coordinates = {name: self.fisher.get(name, how.coordinate) for name, how in self.measured.items()}
         return repr((coordinates, list(self.slots())))
 
     def observe(self, catalogue: Catalogue, hypers: Ranges, true: Values | None = None) -> GaussianObservations:
-        axes = {}
+        axes, shapes, notes = {}, {}, list(catalogue.notes)
         for name in self.parameters:
             with under("measured", name, "value"):
                 value = _column(catalogue, self.value[name], hypers)
             axis = self._axis(name, value, catalogue, hypers)
             if self.fisher.get(name, axis.coordinate) != axis.coordinate:
                 with under("fisher", name):
+                    self._require_plain(name, catalogue)
                     axis = self._expanded(name, axis, catalogue, true)
             axes[name] = axis
+            for used in sorted(axis.columns.keys() & set(self.parameters)):
+                notes.append(f"Under measured.{name}, '{used}' is the column, not the source parameter's true value.")
+        with np.errstate(all="ignore"):
+            seen = {name: COORDINATES[axis.coordinate].parameter(axis.centre) for name, axis in axes.items()}
+        for name in self.parameters:
+            if self._oddity(name, catalogue):
+                shape = shapes[name] = self._shape(name, axes[name], catalogue, hypers)
+                columns = axes[name].columns | {used: seen[used] for used in sorted(shape.true)}
+                axes[name] = shape.ruled(replace(axes[name], columns=columns))
+                if count := np.count_nonzero(shape.side):
+                    hard = np.count_nonzero(shape.side * shape.sharp)
+                    notes.append(f"{name} has {count:,} limits, of which {hard:,} are hard (an error of 0, or none).")
         correlation, found = self._correlation(catalogue)
         listed = ", ".join(found) if len(found) <= 3 else f"{len(found)} columns, {found[0]} and the like"
         note = f"Correlations read from {listed}." if found else "No <a>_<b>_corr columns: errors are independent."
-        return GaussianObservations.correlated(axes, correlation, (note,) if len(axes) > 1 else ())
+        plain = GaussianObservations.correlated(axes, correlation, (*notes, *[note] * (len(axes) > 1)))
+        for name, shape in shapes.items():
+            skewed = (shape.side != 0) | (shape.below is not shape.above)
+            if (clash := skewed & (np.count_nonzero(correlation[:, self.parameters.index(name)], 1) > 1)).any():
+                cause = "a limit or an asymmetric error cannot be correlated with another error"
+                raise InputError(f"{catalogue.place(int(clash.argmax()))}: {cause} ({listed}).", ("measured", name))
+        return (
+            ShapedObservations(axes, plain.spread, plain.whiten, plain.log_norm, plain.notes, shapes)
+            if shapes
+            else plain
+        )
 
     @numerical
     def simulate(
         self, true: Values, hypers: Values, like: Catalogue | None, rng: np.random.Generator, noisy: bool
     ) -> dict[str, Array]:
         count = len(true[self.parameters[0]])
+        for key, given in self.slots():
+            if own := sorted(given.names & set(self.value.values())):
+                cure = "To mean the true value, give the measured one another name with `value`."
+                raise InputError(f"a simulated error or offset cannot read '{own[0]}', a measured column. {cure}", key)
+        for name, how in self.measured.items():
+            if how.limit:
+                cause = "cannot be simulated, because the job does not say which sources get a limit."
+                raise InputError(cause, ("measured", name, "limit"))
         if like is None:
             for key, given in self.slots():
-                if missing := sorted(given.names - set(hypers)):
+                if missing := sorted(given.names - {*hypers, *self.parameters}):
                     with under(*key):
                         refuse_non_name(missing[0])
                     cure = "Give a number or a hyper-parameter, or take the column from a catalogue with simulate.like."
@@ -157,13 +223,24 @@ class Gaussian(Likelihood):
         columns = {}
         for name, residual in zip(self.parameters, residuals, strict=True):
             axis = self._axis(name, np.zeros(count), like, {key: (float(h), float(h)) for key, h in hypers.items()})
-            origin, step = axis.line(hypers)
+            values = {**true, **axis.columns, **hypers}
+            origin, step = axis.line(values)
+            errors = [_size(error)(values) for error in self.error[name]]
+            if not np.isfinite(sum(errors, origin)).all():
+                raise InputError(
+                    "the error is negative or the error or offset is no number, for a simulated source.",
+                    ("measured", name),
+                )
+            if len(errors) > 1:
+                if np.count_nonzero(correlation[:, self.parameters.index(name)]) > count:
+                    raise InputError("an asymmetric error cannot be correlated with another.", ("measured", name))
+                residual, step = -draw_gaps(residual, *errors) * noisy, axis.gain
             value = (COORDINATES[axis.coordinate].measure(true[name]) + step * residual - origin) / axis.gain
             if not np.isfinite(value).all():
                 cause = f"the population gives {name} = {true[name][np.argmin(np.isfinite(value))]:.4g}"
                 raise InputError(f"{cause}, which has no {axis.coordinate}. Give it a `min`.", ("measured", name, "in"))
             columns[self.value[name]] = value
-            if (error_column := f"{self.value[name]}_error") not in hypers:
+            if (error_column := f"{self.value[name]}_error") not in hypers and len(errors) == 1:
                 columns[error_column] = step / axis.gain
             columns |= axis.columns
         return columns | {name: like.numbers(name) for name in found}
@@ -178,32 +255,58 @@ class Gaussian(Likelihood):
 
     def group(self, detection: Detection, catalogue: Catalogue, hypers: Ranges) -> None:
         assert isinstance(detection, Threshold)
+        for name in detection.bounds:
+            with under("measured", name):
+                self._require_plain(name, catalogue)
         axes = {name: self._axis(name, np.zeros(len(catalogue)), catalogue, hypers) for name in detection.bounds}
         correlated = np.abs(self._correlation(catalogue)[0]).max(0) > 0
         pairs = product(enumerate(self.parameters), repeat=2)
         detection.group(axes, {(a, b): correlated[i, j] for (i, a), (j, b) in pairs})
 
+    def _true_names(self, name: str, catalogue: Catalogue) -> frozenset[str]:
+        """The source parameters whose true values this one's error or offset reads."""
+        read = frozenset().union(*(given.names for _, given in self._slots(name)))
+        return read.intersection(self.parameters).difference(catalogue.names)
+
+    def _oddity(self, name: str, catalogue: Catalogue) -> str:
+        """What makes this parameter's likelihood other than a Gaussian in y, if anything."""
+        if self.measured[name].limit:
+            return "limits"
+        if len(self.error[name]) > 1:
+            return "an asymmetric error"
+        return "an error or offset that reads a true value" if self._true_names(name, catalogue) else ""
+
+    def _require_plain(self, name: str, catalogue: Catalogue) -> None:
+        if oddity := self._oddity(name, catalogue):
+            raise InputError(f"needs a plain Gaussian error on '{name}', which has {oddity}.")
+
+    def _sides(self, name: str, catalogue: Catalogue) -> Array:
+        with under("measured", name, "limit"):
+            return read_sides(catalogue, limit) if (limit := self.measured[name].limit) else np.zeros(len(catalogue))
+
+    def _shape(self, name: str, axis: Axis, catalogue: Catalogue, hypers: Ranges) -> Shape:
+        errors, true = [_size(error) for error in self.error[name]], self._true_names(name, catalogue)
+        sharp = ~np.any([ever(lambda e: e > 0, error, axis.columns, hypers, len(catalogue)) for error in errors], 0)
+        if sharp.any() and not true.isdisjoint(axis.offset.names):
+            cause = f"{catalogue.place(int(sharp.argmax()))}: an offset that reads a true value needs an error above 0."
+            raise InputError(cause, ("measured", name, "offset"))
+        return Shape(errors[0], errors[-1], axis.offset, true, self._sides(name, catalogue), sharp)
+
     def _axis(self, name: str, value: Array, catalogue: Catalogue, hypers: Ranges) -> Axis:
-        error, offset = self.error[name], self.offset[name]
-        columns = {}
-        for key, given in (("error", error), ("offset", offset)):
-            with under("measured", name, key):
-                for used in sorted(given.names):
+        true, limits, columns = self._true_names(name, catalogue), self._sides(name, catalogue) != 0, {}
+        for key, given in self._slots(name):
+            with under(*key):
+                for used in sorted(given.names - true):
                     if used not in hypers and catalogue.find(used) is None and used != f"{self.value[name]}_error":
                         refuse_non_name(used)
                     if used in catalogue.names or used not in hypers:
-                        columns[used] = _column(catalogue, used, hypers)
-        with under("measured", name, "error"):
-            if isinstance(error, Number) and not 0 <= error.value < math.inf:
-                raise InputError(f"an error must be finite and not negative, not {error.value:g}.")
-            if isinstance(error, Name) and error.name in columns:
-                catalogue.require(columns[error.name] >= 0, error.name, "is negative, which an error cannot be")
-            elif isinstance(error, Name) and hypers[error.name][0] < 0:
-                raise InputError(f"the prior of '{error.name}' allows negative errors. Give it `min: 0`.")
+                        columns[used] = _column(catalogue, used, hypers, limits if key[2] == "error" else None)
+                check_rows(given, np.isfinite, "not a finite number", catalogue, columns, hypers)
+                if key[2] == "error":
+                    _check_error(given, catalogue, columns, hypers)
         how = self.measured[name]
-        return Axis(
-            how.coordinate, value * UNITS[how.unit], np.full(len(value), UNITS[how.unit]), error, offset, columns
-        )
+        gain = np.full(len(value), UNITS[how.unit])
+        return Axis(how.coordinate, value * gain, gain, _size(self.error[name][0]), self.offset[name], columns)
 
     @numerical
     def _expanded(self, name: str, axis: Axis, catalogue: Catalogue, true: Values | None) -> Axis:
@@ -238,9 +341,41 @@ def _check_coordinate(coordinate: str, key: str) -> None:
         raise InputError(f"'{coordinate}' is not a coordinate.{suggest(coordinate, COORDINATES)}", (key,))
 
 
-def _column(catalogue: Catalogue, name: str, hypers: Ranges) -> Array:
+def _errors(given: SlotLike | Sequence[SlotLike]) -> list[Slot]:
+    if not isinstance(given, list | tuple):
+        return [slot(given)]
+    if len(given) != 2:
+        raise InputError(f"an asymmetric error is [below, above], not a list of {len(given)}.")
+    return [slot(each) for each in given]
+
+
+def _size(error: Slot) -> Slot:
+    """Where an expression gives a negative error, there is no likelihood."""
+    return Computed(_nan_if_negative, (error,)) if isinstance(error, Expression) else error
+
+
+def _nan_if_negative(error: Array) -> Array:
+    return np.where(error < 0, np.nan, error)
+
+
+def _check_error(error: Slot, catalogue: Catalogue, columns: Values, hypers: Ranges) -> None:
+    check_rows(error, lambda e: e >= 0, "negative, which an error cannot be,", catalogue, columns, hypers)
+    if isinstance(error, Number) and not 0 <= error.value < math.inf:
+        raise InputError(f"an error must be finite and not negative, not {error.value:g}.")
+    if isinstance(error, Name) and error.name in columns:
+        catalogue.require(columns[error.name] >= 0, error.name, "is negative, which an error cannot be")
+    elif isinstance(error, Name) and error.name in hypers and hypers[error.name][0] < 0:
+        raise InputError(f"the prior of '{error.name}' allows negative errors. Give it `min: 0`.")
+
+
+def _column(catalogue: Catalogue, name: str, hypers: Ranges, may_be_empty: Array | None = None) -> Array:
+    """An empty cell counts as 0 in the rows where that is allowed."""
     if name in hypers:
         raise InputError(f"'{name}' is both a hyper-parameter and a column in use. Rename one of them.")
     if catalogue.find(name) is None:
         raise InputError(f"{catalogue.origin} has no column '{name}'.{suggest(name, [*catalogue.names, *hypers])}")
-    return catalogue.numbers(name)
+    if may_be_empty is None or not may_be_empty.any():
+        return catalogue.numbers(name)
+    numbers, filled = np.zeros(len(catalogue)), np.flatnonzero(~may_be_empty | (catalogue.texts(name) != ""))
+    numbers[filled] = catalogue.take(filled).numbers(name) if len(filled) else 0
+    return numbers

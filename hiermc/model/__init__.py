@@ -2,7 +2,8 @@
 
 from hiermc.model.injections import Injections
 from hiermc.model.model import Model, simulate_catalogue
+from hiermc.model.rows import select_rows
 from hiermc.model.selection import Selection
 from hiermc.model.simulation import Simulation
 
-__all__ = ["Injections", "Model", "Selection", "Simulation", "simulate_catalogue"]
+__all__ = ["Injections", "Model", "Selection", "Simulation", "select_rows", "simulate_catalogue"]

@@ -12,7 +12,7 @@ from hiermc.errors import InputError, require_type, suggest, under
 from hiermc.likelihoods import Likelihood, Observations
 from hiermc.likelihoods.base import Detection
 from hiermc.model.priors import Priors
-from hiermc.populations import Product
+from hiermc.populations import Product, Univariate
 from hiermc.probes import check_rows
 from hiermc.slots import Name, refuse_non_name
 
@@ -82,6 +82,17 @@ def check_units(population: Product, priors: Priors, observations: Observations,
             if wrong.any():
                 cause = f"{catalogue.place(int(wrong.argmax()))}: {name} = {x[0, wrong.argmax()]:.6g} is out of range"
                 raise InputError(f"{cause}: {advice}.", ("sources", "measured", name))
+
+
+def check_limits(population: Product, priors: Priors, observations: Observations) -> None:
+    """The sampler draws a source that has only a limit from the population, by its quantiles."""
+    for name in observations.limits():
+        with under("sources", "measured", name, "limit"):
+            factors = [factor for branch in population.branches() for factor in branch.factors if name in factor.of]
+            if not all(isinstance(factor, Univariate) for factor in factors):
+                raise InputError(f"needs a distribution of '{name}' that has quantiles, as one-dimensional ones do.")
+            if observations.axes[name].coordinate == "inverse" and population.bounds(priors.fixed)[name][0].min() < 0:
+                raise InputError(f"a limit on 1/{name} needs a population of positive values. Give it `min: 0`.")
 
 
 def check_detected(detection: Detection, catalogue: Catalogue, covariates: Mapping[str, Array]) -> None:

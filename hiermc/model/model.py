@@ -15,14 +15,24 @@ from hiermc.expressions import CONSTANTS
 from hiermc.likelihoods import Likelihood
 from hiermc.likelihoods.base import Detection, Index, Rows
 from hiermc.likelihoods.samples import SampleObservations
-from hiermc.model.checks import check_detected, check_names, check_units, covariates, true_hypers, truth_by_name
+from hiermc.model.checks import (
+    check_detected,
+    check_limits,
+    check_names,
+    check_units,
+    covariates,
+    true_hypers,
+    truth_by_name,
+)
+from hiermc.model.derived import Derived
 from hiermc.model.injections import MOST_BEYOND, FoundInjections
 from hiermc.model.monte_carlo import Audit, Focus, MonteCarlo
 from hiermc.model.priors import PriorLike, Priors
+from hiermc.model.rehearsal import check_at_sources, rehearsed
 from hiermc.model.selection import Selection
 from hiermc.model.simulation import Simulation
 from hiermc.populations import Distribution, Product
-from hiermc.slots import with_names
+from hiermc.slots import SlotLike, with_names
 
 Truth = Mapping[str, float | Sequence[float]]
 FIRST_TRIALS = 16_000
@@ -43,18 +53,21 @@ class Model:
         priors: Mapping[str, PriorLike],
         truth: Truth | None = None,
         selection: Selection | None = None,
+        derived: Mapping[str, SlotLike] | None = None,
     ) -> None:
         if isinstance(sources, str | PathLike):
             raise InputError(f"a Model takes a table, not a file. Use read_catalogue('{sources}').", ("sources",))
         sources = sources if isinstance(sources, Catalogue | Simulation) else Catalogue(sources)
         likelihood, self.population, self.priors, self.truth = _assemble(sources, likelihood, population, priors, truth)
         self.likelihood, self.selection, self.detection = likelihood, selection, _detection(selection, likelihood)
+        self.derived = Derived(derived, self.priors, self.population.of)
         if isinstance(sources, Simulation):
             sources = _simulate(sources, likelihood, self.population, self.priors, self.truth, self.detection)
         table = sources
         with under("sources"):
             self.catalogue = likelihood.sources(table)
         self.columns = covariates(self.population, self.priors, self.catalogue)
+        likelihood = rehearsed(likelihood, self.population, self.priors, self.columns)
         true = {name: table.numbers(f"{name}_true") for name in likelihood.parameters if table.simulated}
         with under("sources"):
             self.observations = likelihood.observe(table, self.priors.ranges, true or None)
@@ -64,6 +77,8 @@ class Model:
                 self._group_sources(self.detection)
             self.observations = self.detection.informed(self.observations)
         check_units(self.population, self.priors, self.observations, self.catalogue)
+        check_at_sources(self.population, self.priors, self.observations, self.columns, self.catalogue)
+        check_limits(self.population, self.priors, self.observations)
         self.branches = self.population.branches()
         self.focus = Focus(np.empty((0, self.priors.size)), FIRST_TRIALS, 0)
         self._make_sums = partial(
@@ -175,9 +190,12 @@ def simulate_catalogue(
     priors: Mapping[str, PriorLike],
     truth: Truth | None,
     selection: Selection | None = None,
+    derived: Mapping[str, SlotLike] | None = None,
 ) -> Catalogue:
     """The catalogue that a Model of these parts would fit, with a `<name>_true` column for each parameter."""
     parts = _assemble(simulation, likelihood, population, priors, truth)
+    rehearsed(*parts[:3], covariates(parts[1], parts[2], simulation.template))
+    Derived(derived, parts[2], parts[1].of)
     return _simulate(simulation, *parts, _detection(selection, parts[0]))
 
 

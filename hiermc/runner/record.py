@@ -50,12 +50,31 @@ def make_record(
         )
         | found.figures
     )
+    if model.derived.names:
+        draws = _with_derived(model, draws, summary)
     moves = np.diff(course.scores[..., 0], axis=2).astype(bool).sum(2)
     record = Record(
-        priors.names, draws, course.log_prob, moves, summary, job.text, job.settings.seed, fingerprint,
-        sources, measurements, curves, state, *scene(model, hypers, job.settings.seed),
+        (*priors.names, *model.derived.names), draws, course.log_prob, moves, summary, job.text, job.settings.seed,
+        fingerprint, sources, measurements, curves, state, *scene(model, hypers, job.settings.seed),
     )  # fmt: skip
     return with_fit_check(record, model, hypers) if job.curves and draws.size else record
+
+
+def _with_derived(model: Model, draws: Array, summary: dict[str, Any]) -> Array:
+    """The draws with the derived values. Their figures join the summary, but have no say in its verdict."""
+    derived = model.derived
+    values = derived.values(dict(zip(model.priors.names, np.moveaxis(draws, -1, 0), strict=True)))
+    more = np.stack([np.broadcast_to(value, draws.shape[:3]) for value in values.values()], -1)
+    figures = summarise(
+        derived.names, more, target_ess=1, seconds=0, sources=0, truth=derived.truth(model.truth), bounds={}
+    )
+    summary["parameters"] |= figures["parameters"]
+    for name, value in values.items():
+        if value.size and (share := 1 - np.isfinite(value).mean()):
+            summary["notes"].append(
+                f"The derived '{name}' has no figures: {100 * share:.3g}% of its draws are not finite."
+            )
+    return np.concatenate([draws, more], -1)
 
 
 def _problems(model: Model, course: Course, unfinished: str) -> list[str]:

@@ -22,9 +22,17 @@ UNCOVERED = 4.5
 
 
 def measured_plan(model: Model) -> Plan:
-    """Proposals shaped like the likelihood alone."""
+    """Proposals shaped like the likelihood alone. A limit says too little for that, so the population carries it."""
     spread = model.observations.spread
-    return [Fit(np.zeros(spread.shape[1:], bool), np.zeros(spread.shape[1:]), spread)] * len(model.branches)
+    return [Fit(_limited(model), np.zeros(spread.shape[1:]), spread)] * len(model.branches)
+
+
+def _limited(model: Model) -> Array:
+    """Whether there is only a limit, (coordinate, source)."""
+    limited = np.zeros(model.observations.spread.shape[1:], bool)
+    for name, limits in model.observations.limits().items():
+        limited[list(model.observations.axes).index(name)] = limits.side != 0
+    return limited
 
 
 def match(model: Model, scores: Array, plan: Plan, rng: np.random.Generator) -> list[Plan]:
@@ -33,9 +41,10 @@ def match(model: Model, scores: Array, plan: Plan, rng: np.random.Generator) -> 
         return [measured_plan(model)]
     hypers = model.hypers(scores)[0]
     members = _membership(model, scores[:2], plan, rng)
-    lean, eager = [], []
+    lean, eager, limited = [], [], _limited(model)
     for branch, fit, share in zip(model.branches, plan, members, strict=True):
-        usual, extreme = _carriers(_widths(model, branch, hypers, len(scores)), share)
+        widths = np.where(limited[:, None], 0, _widths(model, branch, hypers, len(scores)))
+        usual, extreme = (carried | limited for carried in _carriers(widths, share))
         lean.append(_matched(model, branch, _recast(model, fit, usual), hypers, 0.45, rng))
         differs = (extreme != usual).any()
         eager.append(_matched(model, branch, _recast(model, fit, extreme), hypers, 0.1, rng) if differs else lean[-1])
@@ -110,7 +119,7 @@ def _matched(
 ) -> Fit:
     """Match moments. A source whose data pin its score to under `least_sd`, as an outlier's do, is not carried."""
     fit = _anneal(model, branch, fit, hypers, np.arange(len(model)), rng)
-    pinned = fit.carried & (np.square(fit.root).sum(1) < least_sd**2)
+    pinned = fit.carried & (np.square(fit.root).sum(1) < least_sd**2) & ~_limited(model)
     fit = _recast(model, fit, fit.carried & ~pinned)
     return _anneal(model, branch, fit, hypers, np.flatnonzero(pinned.any(0)), rng)
 

@@ -4,7 +4,8 @@ Base numbers are logistic with about unit variance. A frozen affine map takes th
 which is one of two things:
 
 - the source's residual, so that the point stays with its measurement as H moves;
-- where `carried`, its normal score under the population, so that the population carries it along.
+- where `carried`, its normal score under the population, so that the population carries it along. Under a hard
+  limit, the score is that of the part of the population that the limit allows.
 
 With nothing carried, no moving edge and a likelihood free of H, points are weighed once for all H.
 """
@@ -14,7 +15,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import log_expit
+from scipy.special import log_expit, log_ndtr, ndtri_exp
 
 from hiermc.arrays import Array, Values, log_normal, lower_times, of_sources
 from hiermc.likelihoods.base import Index, Rows
@@ -80,6 +81,9 @@ class Proposal:
             for row, factor in factors.items()
             if not factor.edge_names.isdisjoint(model.priors.names) and not fit.carried[row].all()
         }
+        self.walls = {
+            self.rows[name]: each.hard for name, each in model.observations.limits().items() if each.hard.any()
+        }
         self.follows = bool(self.carriers or self.edges or model.observations.needs - set(model.priors.fixed))
 
     def weigh(self, base: Array, log_base: Array) -> Callable[[Values], Array]:
@@ -113,6 +117,9 @@ class Proposal:
             values = self.model.locate(residuals, hypers)[0]
             for row, factor in self.carriers.items():
                 score = factor.to_score(values[factor.of[0]], values)
+                if row in self.walls:
+                    side, log_mass = self._allowed(row, values, hypers)
+                    score = np.where(side == 0, score, -side * ndtri_exp(log_ndtr(-side * score) - log_mass))
                 latent[row] = np.where(self.fit.carried[row], score, latent[row])
         unit, base = np.empty(residuals.shape), np.empty(residuals.shape)
         for row, centre in self._centres(unit):
@@ -120,6 +127,12 @@ class Proposal:
             if row in self.edges:
                 base[row] = _release(unit[row], *self._limits(row, centre, hypers))
         return base
+
+    def _allowed(self, row: int, values: Values, hypers: Values) -> tuple[Array, Array]:
+        """The side of each hard limit that x lies on, else 0, and ln of the population's share on that side."""
+        factor = self.carriers[row]
+        edge, side = self.axes[factor.of[0]].beyond(self.walls[row], hypers)
+        return side, np.where(side == 0, 0, log_ndtr(-side * factor.to_score(edge, values)))
 
     def _log_share(self, hypers: Values) -> Array:
         return self.branch.log_weight({**self.model.columns, **hypers})
@@ -173,7 +186,12 @@ class Proposal:
             if row in self.carriers:
                 carried, score = self.fit.carried[row], residuals[row]
                 term = log_normal(score) - np.log(np.abs(axis.line(hypers)[1]))
-                x = quantiles(self.carriers[row], score, values)
+                whole = score
+                if row in self.walls:
+                    side, log_mass = self._allowed(row, values, hypers)
+                    whole = np.where(side == 0, score, -side * ndtri_exp(log_ndtr(-side * score) + log_mass))
+                    term = term + log_mass
+                x = quantiles(self.carriers[row], whole, values)
                 residuals[row] = axis.residual(x, hypers)
                 if not carried.all():
                     term = np.where(carried, term, factor.log_density(values) + log_slope)
@@ -183,8 +201,10 @@ class Proposal:
                 term = factor.log_density(values) + log_slope
             log_weight = log_weight + term
         residuals = list(np.broadcast_arrays(*residuals))
+        if self.model.observations.reweighs:
+            log_weight = log_weight + self.model.observations.log_reweight(values)
         # A carried point that the likelihood's coordinate cannot hold, such as x < 0 under a log, has no weight.
-        return residuals, np.fmax(log_weight + self.model.observations.log_residual_density(residuals), -np.inf)
+        return residuals, np.fmax(log_weight + self.model.observations.log_axes_weight(residuals, values), -np.inf)
 
 
 def _confine(base: Array, low: Array, high: Array) -> tuple[Array, Array]:

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from itertools import product
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ class Plan:
         cells = [
             {
                 "settings": cell.settings,
-                "names": list(cell.fitted.priors.names),
+                "names": [*cell.fitted.priors.names, *(cell.fitted.parts.derived or ())],
                 "fingerprint": {
                     "simulation": _fingerprint(cell.simulated.document, digest),
                     "fit": _fingerprint(cell.fitted.document, digest),
@@ -170,7 +171,9 @@ def _in_cell(settings: Mapping[str, Any]) -> Iterator[None]:
 
 def _fingerprint(document: Document, digest: Any) -> dict[str, Any]:
     """Every value of the completed job, by dotted key. A file is known by its content, so that it may move."""
-    data = completed(validate(document.data), document)
+    data: Any = completed(validate(document.data), document)
+    for (*steps, last), file, name in document.code_files():
+        reduce(getitem, steps, data)[last] = f"{digest(file)}:{name}"
     values = {".".join(map(str, place)): value for place, value in _leaves(data)}
     values |= {".".join(key): digest(document.path(*key)) for key in document.file_keys()}
     # Draws follow the order of these, which a comparison of mappings would not see.

@@ -11,7 +11,6 @@ from hiermc.job import build_job, load_job, read_document
 from tests.job.samples import JOB, write
 
 END = "truth: {alpha: 2}"
-UNSUPPORTED = "is not supported"
 
 MISTAKES = [
     ("priors:", "prior:", ":10: prior: unknown key. Did you mean 'priors'?"),
@@ -43,10 +42,9 @@ MISTAKES = [
     (END, END + "\nsampler: {ess: true}", ":13: sampler.ess: expected a whole number, not true."),
     (END, END + "\nsampler: {ess: inf}", ":13: sampler.ess: expected a whole number, not the number inf."),
     (END, END + "\nsampler: {max_seconds: 1:30}", ":13: sampler.max_seconds: expected a number, not the text '1:30'."),
-    # Keys of later versions.
-    ("  measured", "  where: x > 0\n  measured", f":3: sources.where: {UNSUPPORTED}"),
-    ("0.5", "0.5, limit: flag", f":4: sources.measured.x.limit: {UNSUPPORTED}"),
-    ("0.5", "[0.1, 0.2]", f":4: sources.measured.x.error: an asymmetric error, [below, above], {UNSUPPORTED}"),
+    ("  measured", "  where: x > 0\n  measured", ":3: sources.where: has no catalogue to choose rows of"),
+    ("0.5", "0.5, limit: flag", ":4: sources.measured.x.limit: cannot be simulated"),
+    ("0.5", "[0.1]", ":4: sources.measured.x.error: an asymmetric error is [below, above]"),
     # The layers below word these.
     (END, END + "\nsampler: {ess: 0}", ":13: sampler.ess: "),
     ("mean: 0", "maen: 0", ":8: population.0.maen: "),

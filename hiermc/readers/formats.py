@@ -14,13 +14,14 @@ from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, suggest
 from hiermc.readers import limits
 from hiermc.readers.astronomical import read_fits, read_votable
+from hiermc.readers.parquet import read_parquet
 from hiermc.readers.text import read_text
 
 HDF5 = rb"\x89HDF"
 JSON = rb'[\s\[]*(\{\s*"|\[\s*\[\s*-?\d)'
+TYPED = {rb"SIMPLE  =": read_fits, rb"\W*<(\?xml|!--|!DOCTYPE VOT|VOTABLE)": read_votable, rb"PAR1\x15": read_parquet}
 UNREADABLE = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a spreadsheet or a zip archive",
-    rb"PAR1.*\x00": "a Parquet file",
     HDF5: "an HDF5 file",
     rb"\x93NUMPY": "a NumPy array, whose columns have no names",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed, but not with gzip",
@@ -31,11 +32,11 @@ UNREADABLE = {
 
 
 def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
-    """The table in a CSV, TSV, ECSV, blank-separated, FITS or VOTable file, which may be gzipped."""
+    """The table in a CSV, TSV, ECSV, blank-separated, FITS, VOTable or Parquet file, which may be gzipped."""
     with opened(Path(path)) as stream:
         origin = str(Path(path))
         limits.check_bytes(os.path.getsize(path), origin)
-        if catalogue := read_astronomical(stream, origin):
+        if catalogue := read_typed(stream, origin):
             return catalogue
         with as_text(stream, origin) as (text, line_count):
             return read_text(text, line_count, origin)
@@ -66,9 +67,9 @@ def starts_with(signature: bytes, stream: BinaryIO) -> bool:
     return bool(re.match(signature, start, re.DOTALL))
 
 
-def read_astronomical(stream: BinaryIO, origin: str) -> Catalogue | None:
-    """The table, if this is a FITS file or a VOTable."""
-    for signature, reader in ((rb"SIMPLE  =", read_fits), (rb"\W*<(\?xml|!--|!DOCTYPE VOT|VOTABLE)", read_votable)):
+def read_typed(stream: BinaryIO, origin: str) -> Catalogue | None:
+    """The table, if this is a FITS, VOTable or Parquet file."""
+    for signature, reader in TYPED.items():
         if starts_with(signature, stream):
             limits.survey(stream, origin, is_text=False)
             return reader(stream, origin)

@@ -31,7 +31,7 @@ def contents(path: Path) -> Iterator[Any]:
             limits.survey(stream, origin, is_text=False, max_bytes=MAX_JSON_BYTES)
             with parsing("JSON table", origin):
                 yield json.load(stream)
-        elif catalogue := formats.read_astronomical(stream, origin):
+        elif catalogue := formats.read_typed(stream, origin):
             yield Table.holding(catalogue)
         else:
             with formats.as_text(stream, origin) as (text, line_count):

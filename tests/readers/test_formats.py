@@ -71,7 +71,7 @@ def test_votable_keeps_every_row_whatever_else_is_wrong(read, table, recwarn):
 ASCII_TABLE = fits_file(fits.TableHDU.from_columns([fits.Column("x", "I5", array=[12345, 54321])]))
 REFUSED = {
     "a spreadsheet": b"PK\x03\x04rest",
-    "a Parquet file": b"PAR1\x15\x00",
+    "cut short or not a Parquet file": b"PAR1\x15\x00",
     "an HDF5 file": b"\x89HDF\r\n",
     "not in UTF-8": "x,e\n1,2\n".encode("utf-16"),
     "a JSON file": '{"x": [1, 2]}',

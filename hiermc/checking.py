@@ -95,9 +95,9 @@ def _examined(model: Model, study: dict[str, int] | None, notes: list[str]) -> C
     predicted = replicate(model, priors.values(scores[:, None])[0], shape, rng)
     notes = [*notes, *model.observations.notes]
     if reason := obstacle(model):
-        selection = " It leaves out the selection." * bool(model.detection)
         notes.append(
-            f"The prior predictive is rough, and a run has no posterior predictive check: {reason}.{selection}"
+            f"A run will have no posterior predictive check: {reason}. "
+            "The prior predictive is of true values, with no errors and no selection."
         )
     measured, panels = {}, {}
     for name, replicas in predicted.items():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hiermc.arrays import Array
-from hiermc.catalogue import Catalogue, to_number
+from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError
 
 _WORD = "error|err|uncertainty|unc|sigma|stddev|std|sd"
@@ -16,6 +16,8 @@ SPELLINGS = [
     for pattern in (rf"(.+?)[_ .-]?(?:{_WORD})", r"(.+)_e", rf"(?:{_WORD}|sig)[_ .-]?(.+)", r"[ed]_?(.+)")
 ]
 """Names of errors, in which the group is the value's name."""
+BELOW = re.compile(r"(.+?)[_ .-]?(?:lo|low|lower|minus|down)", re.IGNORECASE)
+ABOVE = re.compile(r"(.+?)[_ .-]?(?:hi|high|upper|plus|up)", re.IGNORECASE)
 PARALLAXES = ("parallax", "plx")
 FAVOURITES = (*PARALLAXES, "pmra", "pmdec", "pmde", "radial_velocity", "rv")
 POSITIONS = re.compile(r"(ra|dec?)(_icrs|j2000)?", re.IGNORECASE)
@@ -24,9 +26,11 @@ POSITIONS = re.compile(r"(ra|dec?)(_icrs|j2000)?", re.IGNORECASE)
 
 class Pair(NamedTuple):
     value: str
-    error: str | None
+    error: tuple[str, ...]
+    """No column, one, or those of the errors below and above."""
     values: Array
     errors: Array
+    """The smaller one of an asymmetric error."""
 
     @property
     def usable(self) -> Array:
@@ -36,17 +40,22 @@ class Pair(NamedTuple):
 def find_pairs(catalogue: Catalogue) -> list[Pair]:
     """Those that have a usable row, the likeliest to be wanted first."""
     names = {name.lower(): name for name in catalogue.names} | {name: name for name in catalogue.names}
-    errors: dict[str, str] = {}
+    offered = _error_candidates(catalogue)
+    errors: dict[str, tuple[str, ...]] = {}
     for spelling in SPELLINGS:
-        for error in catalogue.names:
-            match = spelling.fullmatch(error)
+        for name, columns in offered.items():
+            match = spelling.fullmatch(name)
             value = match and (names.get(match[1]) or names.get(match[1].lower()))
-            if value and error not in errors.values() and not POSITIONS.fullmatch(value):
-                errors.setdefault(value, error)
+            if value and columns not in errors.values() and not POSITIONS.fullmatch(value):
+                errors.setdefault(value, columns)
     if not errors:  # a bare `error` belongs to the column before it
-        neighbours = zip(catalogue.names, catalogue.names[1:], strict=False)
-        errors = {value: error for value, error in neighbours if re.fullmatch(_WORD, error, re.IGNORECASE)}
-    pairs = [Pair(value, error, *(_numbers(catalogue, n) for n in (value, error))) for value, error in errors.items()]
+        for name, columns in offered.items():
+            if re.fullmatch(_WORD, name, re.IGNORECASE) and (place := min(map(catalogue.names.index, columns))):
+                errors[catalogue.names[place - 1]] = columns
+    pairs = [
+        Pair(value, columns, _numbers(catalogue, value), np.min([_numbers(catalogue, name) for name in columns], 0))
+        for value, columns in errors.items()
+    ]
     order = {name: place for place, name in enumerate(FAVOURITES)}
     return sorted(
         (pair for pair in pairs if pair.usable.any()),
@@ -54,11 +63,21 @@ def find_pairs(catalogue: Catalogue) -> list[Pair]:
     )
 
 
+def _error_candidates(catalogue: Catalogue) -> dict[str, tuple[str, ...]]:
+    """Every column; and the two sides of an asymmetric error, under the name that they share."""
+    names = catalogue.names
+    below, above = ({match[1]: name for name in names if (match := side.fullmatch(name))} for side in (BELOW, ABOVE))
+    offered: dict[str, tuple[str, ...]] = {stem: (below[stem], above[stem]) for stem in below if stem in above}
+    # In VizieR, E_x beside e_x is the upper error.
+    offered |= {name: (name, f"E{name[1:]}") for name in names if name.startswith("e_") and f"E{name[1:]}" in names}
+    return offered | {name: (name,) for name in names if name not in offered}
+
+
 def exact_columns(catalogue: Catalogue) -> Iterator[Pair]:
     """Columns of numbers with no errors. Fractions come before whole numbers, which are often identifiers."""
     later = []
     for name in catalogue.names:
-        pair = Pair(name, None, _numbers(catalogue, name), np.zeros(len(catalogue)))
+        pair = Pair(name, (), _numbers(catalogue, name), np.zeros(len(catalogue)))
         if pair.usable.all() and np.ptp(pair.values) and (pair.values % 1).any():
             yield pair
         elif pair.usable.any():
@@ -69,8 +88,6 @@ def exact_columns(catalogue: Catalogue) -> Iterator[Pair]:
 def _numbers(catalogue: Catalogue, name: str) -> Array:
     """NaN wherever a row has no number."""
     try:
-        cells = catalogue.cells(name)
+        return catalogue.loose_numbers(name)
     except InputError:
         return np.full(len(catalogue), np.nan)
-    numbers = np.array([*map(to_number, cells.data)] if cells.dtype.kind == "T" else cells.data, float)
-    return np.where(np.ma.getmaskarray(cells), np.nan, numbers)

@@ -54,7 +54,7 @@ def _job_text(file: Path, written_path: str) -> str:
     rows = first.usable
     chosen = [first, *(pair for pair in pairs[1:] if pair.usable[rows].all())][:MOST_PARAMETERS]
     taken = {name.lower() for name in catalogue.names}
-    ours = {name: _plain(name, taken) for pair in chosen for name in (pair.value, pair.error) if name}
+    ours = {name: _plain(name, taken) for pair in chosen for name in (pair.value, *pair.error)}
     parts = [_lines(pair, rows, ours, taken) for pair in chosen]
 
     text = ["# A starter job. `hiermc check` shows what it means, and `hiermc run` fits it.", "sources:"]

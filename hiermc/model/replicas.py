@@ -42,19 +42,18 @@ def obstacle(model: Model) -> str:
 def replicate(model: Model, hypers: Values, shape: tuple[int, int], rng: np.random.Generator) -> dict[str, Replicas]:
     """Sources drawn anew, (replica, source), with their own errors and covariates. `hypers` are (replica, 1) or fixed.
 
-    With an `obstacle` this is rough: independent normal errors of the reported size, and no selection.
+    With an `obstacle` they are true values, with no errors and no selection.
     """
     rows = np.sort(rng.choice(len(model), shape[1], replace=False))
     columns = {name: column[rows] for name, column in model.columns.items()}
     true = model.population.draw({**columns, **hypers}, shape, rng)
-    pulls = rng.standard_normal((len(true), *shape), np.float32)
     seen = model.observations.measurements({name: np.nanmedian(values) for name, values in hypers.items()})
     found = {name: Replicas(np.empty(0), np.empty(0), "linear", rows, x) for name, x in true.items()}
     if obstacle(model):
-        for name, pull in zip([name for name in true if name in seen], pulls, strict=False):
-            noisy = COORDINATES[seen[name].coordinate].measure(true[name]) + seen[name].error[rows] * pull
-            found[name] = Replicas(*seen[name], rows, noisy)
+        for name in found.keys() & seen.keys():
+            found[name] = Replicas(*seen[name], rows, COORDINATES[seen[name].coordinate].measure(true[name]))
         return found
+    pulls = rng.standard_normal((len(true), *shape), np.float32)
     part = model.observations.take(rows)
     for (name, axis), residual in zip(part.axes.items(), lower_times(part.spread, pulls), strict=True):
         origin, step = axis.line(hypers)

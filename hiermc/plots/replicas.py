@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import bdtr
 
+from hiermc.arrays import Array
 from hiermc.chain.record import Record
 from hiermc.chain.report import p_text
 from hiermc.errors import InputError
@@ -37,25 +38,34 @@ def prior_predictive(checks: Mapping[str, Mapping[str, Any]]) -> Figure:
 
 
 def _values_panel(panel: Axes, name: str, check: Mapping[str, Any], label: str) -> None:
-    (centre, scale), (low, high) = check["stretch"], check["band"]
     edges = np.array(check["edges"])
+    stretched = bool(np.ptp(edges) > check["stretch"][1])
+    widths = np.diff(edges) if stretched else np.ones(1)
+    low, high, mean, observed = np.array([*check["band"], check["mean"], check["observed"]]) / widths
     panel.stairs(high, edges, baseline=low, fill=True, color=POSTERIOR, alpha=0.25, lw=0, label=f"{label}, 90%")
-    panel.stairs(check["mean"], edges, color=POSTERIOR, lw=1.2, label=f"{label}, mean")
-    if measured := any(check["observed"]):
-        panel.stairs(check["observed"], edges, color="black", lw=1.3, label="measured")
-    stretch = (lambda y: np.arcsinh((y - centre) / scale), lambda t: centre + scale * np.sinh(t))
-    panel.set_xscale("function", functions=stretch)
-    if stretched := np.ptp(edges) > scale:
-        # Each tick is rounded to a fraction of the distance to its neighbours.
-        ticks = stretch[1](np.linspace(*stretch[0](edges[[0, -1]]), 11)[1::2])
-        ticks = [round(tick, -math.floor(math.log10(math.hypot(scale, tick - centre) / 2))) for tick in ticks]
-        panel.set_xticks(ticks, [f"{tick + 0:.10g}" for tick in ticks])
-    # On a square-root scale Poisson noise has one size everywhere, and a few outliers show.
-    panel.set_yscale("function", functions=(lambda count: np.sqrt(np.maximum(count, 0)), np.square))
-    panel.set(xlim=edges[[0, -1]], ylim=(0, 1.15 * max(*high, *check["mean"], *check["observed"], 1)))
-    quantity = f"measured {MEASURED_LABELS[check['coordinate']].format(name)}" if measured else name
-    panel.set_xlabel(quantity + " (asinh scale)" * bool(stretched), **PLAIN)
-    panel.set_ylabel("sources per bin")
+    panel.stairs(mean, edges, color=POSTERIOR, lw=1.2, label=f"{label}, mean")
+    if observed.any():
+        panel.stairs(observed, edges, color="black", lw=1.3, label="measured")
+        name = f"measured {MEASURED_LABELS[check['coordinate']].format(name)}"
+    peak = np.max([high, mean, observed]) or 1
+    if stretched:
+        _stretch_x(panel, edges[[0, -1]], *check["stretch"])
+        panel.set(yscale="log", ylim=(0.3 / widths.max(), 2 * peak), ylabel="sources per unit")
+    else:
+        # On a square-root scale Poisson noise has one size everywhere, and a few outliers show.
+        panel.set_yscale("function", functions=(lambda count: np.sqrt(np.maximum(count, 0)), np.square))
+        panel.set(ylim=(0, 1.15 * peak), ylabel="sources per bin")
+    panel.set_xlim(edges[0], edges[-1])
+    panel.set_xlabel(name + " (asinh scale)" * stretched, **PLAIN)
+
+
+def _stretch_x(panel: Axes, ends: Array, centre: float, scale: float) -> None:
+    forward, back = (lambda y: np.arcsinh((y - centre) / scale)), (lambda t: centre + scale * np.sinh(t))
+    panel.set_xscale("function", functions=(forward, back))
+    # Each tick is rounded to a fraction of the distance to its neighbours.
+    ticks = back(np.linspace(forward(ends[0]), forward(ends[1]), 11)[1::2])
+    ticks = [round(tick, -math.floor(math.log10(math.hypot(scale, tick - centre) / 2))) for tick in ticks]
+    panel.set_xticks(ticks, [f"{tick + 0:.10g}" for tick in ticks])
 
 
 def _ranks_panel(panel: Axes, name: str, check: Mapping[str, Any]) -> None:

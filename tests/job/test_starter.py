@@ -1,0 +1,98 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hiermc
+from hiermc.job import load_job
+from tests.runner.jobs import SHARED, needs_shared
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def table(header, centre=5.0, scale=1.0, extra=""):
+    values = np.random.default_rng(0).normal(centre, scale, 40)
+    Path("t.csv").write_text(header + "".join(f"{value},{scale / 4}\n" for value in values) + extra)
+    return values
+
+
+def started(file="t.csv"):
+    text = hiermc.init(file, "jobs/a.yaml")
+    return text, load_job("jobs/a.yaml").model
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        *("x,x_error", "x,X_ERR", "Vmag,e_Vmag", "x,err_x", "x,sigma_x", "x,xerr", "x,dx", "speed,error"),
+        *(
+            "[Fe/H],e_[Fe/H]",
+            "g-r,g-r_err",
+            "true,true_err",
+            "2MASS: J #1,2MASS: J #1 error",
+            "α,α_err",
+            "lambda,e_lambda",
+        ),
+    ],
+)
+def test_it_finds_the_pair(header):
+    values = table(header + "\n")
+    [seen] = started()[1].observations.measurements({}).values()
+    np.testing.assert_array_equal(seen.value, values)
+    assert set(seen.error) == {0.25}
+
+
+@pytest.mark.parametrize(("centre", "scale"), [(220.001, 1e-4), (3e-22, 1e-22), (-4e9, 1e8)])
+def test_it_runs_at_the_scale_of_the_data(centre, scale):
+    values = table("x,x_error\n", centre, scale)
+    result = hiermc.run(started()[1], ess=200, ensembles=2, workers=1)
+    assert result["x_mean"].mean() == pytest.approx(values.mean(), abs=0.1 * scale)
+    assert not result.summary()["notes"]
+
+
+def test_a_parallax_is_an_inverse_distance_even_if_negative():
+    table("Plx,e_Plx\n", 1, 1)
+    assert started()[1].observations.axes["distance"].coordinate == "inverse"
+
+
+def test_rows_with_gaps_are_left_out():
+    table("x,x_error\n", extra="1,\nnan,1\n3,-99\n")
+    text, model = started()
+    assert len(model) == 40
+    assert "leaves out 3 of 43 rows" in text
+
+
+def test_without_a_pair_it_says_what_to_edit():
+    table("")
+    text, model = started()
+    assert "EDIT" in text
+    assert model.population.of == ("col1",)
+
+
+def test_refusals():
+    table("x,x_error\n")
+    started()
+    with pytest.raises(hiermc.InputError, match="already exists"):
+        started()
+    with pytest.raises(hiermc.InputError, match="is an input"):
+        hiermc.init("t.csv", "t.csv", overwrite=True)
+    Path("t.csv").write_text("name,kind\na,b\nc,d\n")
+    with pytest.raises(hiermc.InputError, match="no column of numbers"):
+        hiermc.init("t.csv")
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("file", "parameters"),
+    [
+        ("parallaxes/Pleiades_4.csv", "distance pmra pmdec"),
+        ("parallaxes/gdr3_sm.fits", "distance pmra pmdec"),
+        ("neutron_stars/masses.csv", "mass"),
+        ("dwarf_galaxy/SegI_vel.txt", "col2"),
+    ],
+)
+def test_public_tables(file, parameters):
+    assert set(started(SHARED / "data" / file)[1].population.of) == set(parameters.split())

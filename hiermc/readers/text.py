@@ -27,6 +27,7 @@ def read_text(text: TextIO, line_count: int, origin: str) -> Catalogue:
     text.seek(0)
     lines = array("i")
     catalogue = named_columns(layout, _transpose(_data_rows(text, layout, lines, origin), width), origin, lines)
+    _refuse_totals(catalogue)
     adopt_decimal_commas(catalogue)
     _apply_ecsv_masks(catalogue)
     return catalogue
@@ -90,6 +91,16 @@ def without_text_marks(cells: Array) -> Array:
     marked = np.strings.startswith(cells, TEXT_MARK)
     cells[marked] = [cell[1:] for cell in cells[marked]]
     return cells
+
+
+def _refuse_totals(catalogue: Catalogue) -> None:
+    """A spreadsheet's last row would pass for a source. A word that other rows have too is a category."""
+    first = catalogue.columns[catalogue.names[0]]
+    if re.fullmatch(r"(?i)\s*((grand )?totals?|sum|mean|average)\W*", first[-1]) and (first == first[-1]).sum() == 1:
+        raise InputError(
+            f"{catalogue.place(len(first) - 1)} starts with '{first[-1].strip()}', so it looks like a row of totals. "
+            "Remove it, or rename it if it is a source."
+        )
 
 
 def _apply_ecsv_masks(catalogue: Catalogue) -> None:

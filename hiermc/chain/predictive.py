@@ -20,13 +20,25 @@ RANK_BINS = 10
 
 
 def with_fit_check(record: Record, model: Model, hypers: Values) -> Record:
-    """The record with the check in its summary and facts. `hypers` are (draw,) arrays or fixed numbers."""
+    """The record with the check in its summary and facts."""
+    fit, panels = check_fit(model, hypers, record.seed)
+    summary = record.summary | {"fit": fit}
+    if misfits := [name for name, p in fit["parameters"].items() if len(panels) * p < ALARM]:
+        note = (
+            f"The population does not fit the measured {', '.join(misfits)}. See predictive.png from `hiermc plot`: "
+            "it may need another component or heavier tails, or the errors may be wrong."
+        )
+        summary["notes"] = [*summary["notes"], note]
+    return replace(record, summary=summary, facts=record.facts | ({"predictive": panels} if panels else {}))
+
+
+def check_fit(model: Model, hypers: Values, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The p-values, and what the plot shows of each parameter. `hypers` are (draw,) arrays or fixed numbers."""
     if skipped := obstacle(model):
-        return replace(record, summary=record.summary | {"fit": {"p": None, "parameters": {}, "skipped": skipped}})
-    rng = stream(record.seed)
-    sources = min(len(model), MOST_SOURCES)
+        return {"p": None, "parameters": {}, "skipped": skipped}, {}
+    rng, sources = stream(seed), min(len(model), MOST_SOURCES)
     count = min(CELLS // sources, MOST_REPLICAS) * (FOR_SELECTION if model.detection else 1)
-    chosen = rng.integers(record.log_prob.size, size=(count, 1))
+    chosen = rng.integers(max(map(np.size, hypers.values())), size=(count, 1))
     rows = {name: draws[chosen] if np.ndim(draws) else draws for name, draws in hypers.items()}
     panels = {}
     for name, whole in replicate(model, rows, (count, sources), rng).items():
@@ -36,15 +48,7 @@ def with_fit_check(record: Record, model: Model, hypers: Values) -> Record:
         panels[name] = histograms(replicas) | {"p": p_value(uniform), "ranks": places.tolist()}
     each = {name: panel["p"] for name, panel in panels.items()}
     # Bonferroni's factor keeps false alarms from growing with the number of parameters.
-    fit = {"p": min(1.0, len(each) * min(each.values())), "parameters": each, "skipped": None}
-    notes = list(record.summary["notes"])
-    if misfits := [name for name, p in each.items() if len(each) * p < ALARM]:
-        notes.append(
-            f"The population does not fit the measured {', '.join(misfits)}. See predictive.png from `hiermc plot`: "
-            "it may need another component or heavier tails, or the errors may be wrong."
-        )
-    summary = record.summary | {"fit": fit, "notes": notes}
-    return replace(record, summary=summary, facts=record.facts | {"predictive": panels})
+    return {"p": min(1.0, len(each) * min(each.values())), "parameters": each, "skipped": None}, panels
 
 
 def histograms(replicas: Replicas, tail: float = 0.001) -> dict[str, Any]:

@@ -5,11 +5,12 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core.core_schema import ModelSchema
 
-from hiermc.job.schema import JobSection, StudySection
+from hiermc.job.schema import OWN, OWN_KEYS, JobSection, StudySection
 from hiermc.populations import MODELS, Distribution
+from hiermc.populations.family import Family
 
 NULL = {"type": "null"}
-OWN_MODEL = {"type": "string", "pattern": ":", "description": "Your own, as file.py:Name"}
+OWN_MODEL = {"type": "string", "pattern": r"\.py:.", "description": f"Your own, as {OWN}"}
 
 
 class _Generator(GenerateJsonSchema):
@@ -37,6 +38,8 @@ def job_schema() -> dict[str, Any]:
     job, measured = sections.pop("JobSection"), sections["MeasuredSection"]
     job["properties"]["study"] = {"anyOf": [{"$ref": "#/definitions/StudySection"}, NULL]}
     measured["type"] = ["object", "null"]  # a bare `x:` takes every default
+    built_in = {"enum": [name for name in OWN_KEYS if name != OWN]}
+    sections["SourcesSection"]["properties"]["likelihood"] = {"anyOf": [built_in, OWN_MODEL]}
     distribution = sections["DistributionSection"]
     named = [{"const": name, "description": model.description()} for name, model in MODELS.items()]
     distribution["properties"]["model"] = {"anyOf": [*named, OWN_MODEL]}
@@ -53,7 +56,7 @@ def _slots(model: type[Distribution]) -> dict[str, Any]:
     slots: dict[str, Any] = {}
     for name in (*model.required, *model.optional):
         slots[name] = {
-            "type": ["number", "string"] + ["array"] * (name not in domains),
+            "type": ["number", "string"] + ["array"] * (not issubclass(model, Family)),
             "description": model.description(),
         }
         if name in domains:

@@ -81,7 +81,7 @@ class DistributionSection(Section):
 Component: Any = one_of("a distribution or a list of them", dict=DistributionSection, list=list[DistributionSection])
 Prior: Any = one_of(
     "[low, high], a distribution or a number",
-    list=Annotated[list[float], BeforeValidator(_pair)],
+    list=Annotated[list[float], BeforeValidator(_pair), Field(json_schema_extra={"minItems": 2, "maxItems": 2})],
     dict=DistributionSection,
     float=float,
 )

@@ -62,8 +62,8 @@ def _job_text(file: Path, written_path: str) -> str:
     if renamed := [f"{name}: {_quoted(theirs)}" for theirs, name in ours.items() if name != theirs]:
         text.append(f"  columns: {{{', '.join(renamed)}}}  # plain names, for use below")
     if not rows.all():
-        tests = [f"isfinite({ours[name]})" for name in (first.value, first.error) if name]
-        tests += [f"{ours[first.error]} >= 0"] if first.error and (first.errors < 0).any() else []
+        tests = [f"isfinite({ours[name]})" for name in (first.value, *first.error)]
+        tests += [f"{ours[name]} >= 0" for name in first.error if (first.errors < 0).any()]
         text.append(f"  where: {' and '.join(tests)}  # leaves out {(~rows).sum():,} of {len(rows):,} rows")
     text.append("  measured:  # each source parameter, and its columns")
     if not pairs:
@@ -86,7 +86,8 @@ def _job_text(file: Path, written_path: str) -> str:
 def _lines(pair: Pair, rows: Array, ours: dict[str, str], taken: set[str]) -> Lines:
     values, errors = pair.values[rows], pair.errors[rows]
     name = ours[pair.value]
-    keys, remark = f"value: {name}, error: {ours[pair.error] if pair.error else 0}", ""
+    error = ", ".join(ours[column] for column in pair.error) or "0"
+    keys, remark = f"value: {name}, error: {f'[{error}]' if len(pair.error) > 1 else error}", ""
     model, slots, least = "normal", ("mean", "sd"), 0.0
     if pair.value.lower() in (*PARALLAXES, "inverse_distance") and (sizes := np.hypot(values, errors)).all():
         name, model, slots, least = _unused("distance", taken), "log_normal", ("mu", "sigma"), 2

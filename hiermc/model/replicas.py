@@ -30,7 +30,7 @@ def obstacle(model: Model) -> str:
     """Why the data cannot be replicated exactly and cheaply, if they cannot."""
     likelihood = model.likelihood
     if type(likelihood) is not Gaussian or type(model.observations) is not GaussianObservations:
-        return "it needs measured values with Gaussian errors"
+        return "it needs measured values with plain Gaussian errors"
     if likelihood.fisher:
         return "the errors of sources.fisher depend on the values"
     if not isinstance(model.detection, Threshold | None):

@@ -7,8 +7,12 @@ from hiermc import plots
 from hiermc.diagnostics.uniformity import p_value, ranks
 from hiermc.job import load_job
 from hiermc.model.replicas import replicate
-from scripts.fit_check_rates import fit
+from scripts.fit_check_rates import normal_model
 from tests.runner.jobs import DISTANCES, SHARED, SMALL, needs_shared
+
+
+def fit(*case, **options):
+    return hiermc.run(normal_model(*case), ess=50, ensembles=2, workers=1, **options)
 
 
 def flagged(result):

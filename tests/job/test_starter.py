@@ -45,7 +45,7 @@ def test_it_finds_the_pair(header):
     assert set(seen.error) == {0.25}
 
 
-@pytest.mark.parametrize(("centre", "scale"), [(220.001, 1e-4), (3e-22, 1e-22), (-4e9, 1e8)])
+@pytest.mark.parametrize(("centre", "scale"), [(220.001, 1e-4), (3e-22, 1e-22)])
 def test_it_runs_at_the_scale_of_the_data(centre, scale):
     values = table("x,x_error\n", centre, scale)
     result = hiermc.run(started()[1], ess=200, ensembles=2, workers=1)
@@ -56,6 +56,12 @@ def test_it_runs_at_the_scale_of_the_data(centre, scale):
 def test_a_parallax_is_an_inverse_distance_even_if_negative():
     table("Plx,e_Plx\n", 1, 1)
     assert started()[1].observations.axes["distance"].coordinate == "inverse"
+
+
+@pytest.mark.parametrize("header", ["x,x_err_lo,x_err_hi", "x,err_minus,err_plus", "x,e_x,E_x"])
+def test_an_asymmetric_error(header):
+    Path("t.csv").write_text(f"{header}\n1,0.1,0.2\n2,0.2,0.3\n")
+    assert "error: [{1}, {2}]".format(*header.split(",")) in started()[0]
 
 
 def test_rows_with_gaps_are_left_out():

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from timing import ROOT, SHARED, Timed, timed, timed_run
 
 JOBS = SHARED / "jobs"
@@ -55,7 +56,21 @@ def toys(peers: str, seeds: range, folder: Path) -> None:
         print(f"{job}: done in {ours:.1f} s; NumPyro starts in {median(timed(*peer).seconds for _ in seeds):.1f} s")
 
 
-CASES: dict[str, Callable[[str, range, Path], None]] = {case.__name__: case for case in (toys, galaxy, other_galaxy)}
+def line(peers: str, seeds: range, folder: Path) -> None:
+    rng, file = np.random.default_rng(1), folder / "line.csv"
+    options = "--set", f"sources={{file: {file}, measured: {{x: {{}}, y: {{}}}}}}", "--set", "derived=null"
+    for count in (100, 10_000):
+        x, (x_error, y_error) = rng.standard_normal(count), rng.uniform(0.1, 0.3, (2, count))
+        columns = rng.normal(x, x_error), x_error, rng.normal(1 + 1.5 * x, np.hypot(0.5, y_error)), y_error
+        np.savetxt(file, np.transpose(columns), delimiter=",", header="x,x_error,y,y_error", comments="")
+        ours = [timed_run(ROOT / "configs/line.yaml", folder, "--seed", seed, *options) for seed in seeds]
+        theirs = [timed(peers, ROOT / "scripts/numpyro_line.py", file, seed) for seed in seeds]
+        compare(f"line of {count:,} points", ours, theirs)
+
+
+CASES: dict[str, Callable[[str, range, Path], None]] = {
+    case.__name__: case for case in (toys, line, galaxy, other_galaxy)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

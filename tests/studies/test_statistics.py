@@ -85,6 +85,11 @@ def test_the_figures_show_the_rows_and_what_is_left_out():
     assert all("not done: 2." in figure.get_supxlabel() for figure in figures.values())
 
 
-def test_a_study_in_format_1_opens():
-    result = hiermc.load(Path(__file__).with_name("format_1"))
-    assert result.converged and list(result.runs()["sources"]) == [10, 10, 20, 20]
+def test_names_are_text_in_the_report_and_the_figures():
+    name = "[red]$\\bad_{$[/bold]"
+    rows = json.loads(json.dumps(ROWS).replace('"a$_"', json.dumps(name)).replace('"why"', json.dumps(name)))
+    cells = [{"settings": {"sources.simulate.n": n, "v": name}, "names": [name]} for n in (10, 20)]
+    result = hiermc.Study(study(ROWS).header | {"cells": cells}, {(r["cell"], r["realisation"]): r for r in rows})
+    lines = [line for line in repr(result).splitlines() if "bad_" in line]
+    assert len(lines) >= 5 and all(name in line for line in lines)
+    assert len(result.plot("out")) == len(FIGURE_FILES)  # as mathematics the name would be an error

@@ -45,7 +45,7 @@ def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.rand
     offsets = 1.2 * np.einsum("wij,wj->wi", modes.roots[mode], rng.standard_normal((walkers, model.priors.size)))
     scores, residuals = np.empty(offsets.shape), np.empty((walkers, *model.observations.spread.shape[1:]))
     waiting = np.arange(walkers)
-    for attempt in range(12):
+    for attempt in range(28):
         scores[waiting] = modes.means[mode[waiting]] + offsets[waiting] * (-0.7) ** attempt
         hypers, log_prior = model.log_shared(scores[waiting])
         pairs = 4 if attempt < 4 else 32
@@ -59,6 +59,8 @@ def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.rand
         if not len(waiting):
             return scores, residuals
         mode[waiting] *= attempt < 8  # a mode at which some source is impossible is no mode
+        if attempt >= 11:  # at a corner of the support, both ways along a line may lead out of it
+            offsets[waiting] *= rng.choice([-1, 1], offsets[waiting].shape)
     raise _impossible(model, modes.means[0], int(possible.sum(0).argmin()))
 
 

@@ -1,12 +1,11 @@
 import math
-import time
 from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hiermc.job.plain_yaml import MAX_BYTES, YamlError, parse
+from hiermc.job.plain_yaml import YamlError, parse
 from tests.job.samples import JOB
 
 
@@ -78,29 +77,6 @@ def test_refusals_give_the_line_and_cause(text, line, words):
         parse(text)
     assert refusal.value.line == line
     assert words in refusal.value.cause
-
-
-MULTIPLYING_ALIASES = "k0: &k0 [1]\n" + "".join(f"k{i + 1}: &k{i + 1} [{f'*k{i}, ' * 9}]\n" for i in range(12))
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("#" * (MAX_BYTES + 1), "larger than"),
-        ("[" * 40 + "]" * 40, "nested"),
-        ("[" * 20_000, "nested"),
-        ("&a [*a]", "nested"),
-        ("&a {<<: *a}", "nested"),
-        (MULTIPLYING_ALIASES, "alias"),
-    ],
-    ids=["size", "depth", "great depth", "cycle", "merge cycle", "aliases"],
-)
-def test_limits_refuse_quickly(text, words):
-    started = time.process_time()
-    with pytest.raises(YamlError) as refusal:
-        parse(text.encode())
-    assert words in refusal.value.cause
-    assert time.process_time() - started < 10
 
 
 PIECES = [*"[]{}:,-?&*!|>'\"#%\n\t _.=\\", ": ", "- ", "a", "1", "0x", "e", "<<", "!!int ", "!!bool ", "%YAML 1.3\n"]

@@ -204,6 +204,11 @@ def test_the_docs_list_each_model_with_its_slots(name):
     assert f"| `{name}` | `{MODELS[name].signature()}` |" in DOCS
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_each_model_states_its_formula_or_how_it_follows_from_another(name):
+    assert re.search(rf"\bp\(.+\) [=∝] |^(As|A) ({'|'.join(MODELS)})\b", MODELS[name].__doc__)
+
+
 def test_the_examples_in_the_docs_run():
     examples = re.findall(r"```python\n(.*?)```", DOCS, re.DOTALL)
     assert len(examples) == DOCS.count("```") / 2 > 0

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import tempfile
 import time
 import zlib
 from collections.abc import Iterable, Iterator
@@ -49,6 +50,13 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error  # HDF5 puts a paragraph in strerror
         raise InputError(f"Cannot write {path}: {cause}.") from error
+
+
+def check_writable(path: Path) -> None:
+    """Find out, while nothing is at stake, whether `replacing` can make its file."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
 
 
 def is_pattern(path: Path) -> bool:

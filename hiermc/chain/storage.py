@@ -137,7 +137,7 @@ def _write_own(group: h5py.Group, record: Record) -> None:
         "ensembles": len(record.draws),
         "seed": int(record.seed),
         "fingerprint": record.fingerprint,
-        "versions": _versions(),
+        "versions": versions(),
     }
     _put_text(group, "run", json.dumps(run))
     _put_text(group, "summary", json.dumps(record.summary))
@@ -199,7 +199,7 @@ def _text(dataset: h5py.Dataset) -> str:
 
 
 @cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     from importlib.metadata import PackageNotFoundError, version
 
     found = {"python": platform.python_version(), "h5py": h5py.__version__}

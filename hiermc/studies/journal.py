@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from hiermc.errors import InputError
-from hiermc.files import refuse_input_as_output, replacing, writing
+from hiermc.files import check_writable, refuse_input_as_output, replacing, writing
 from hiermc.studies.rows import Place, Row
 
 FORMAT = 1
@@ -77,6 +77,7 @@ class Journal:
     def begin(self) -> None:
         if self.folder is None:
             return
+        check_writable(self.folder / JOURNAL)
         if self.continues:
             self._append(b"\n" + _line(self.header))  # ends a torn line
         else:

@@ -76,7 +76,7 @@ def test_a_signal_leaves_a_chain_and_no_process(number, booting):
         (os.kill if number == signal.SIGKILL else os.killpg)(process.pid, number)
         output, errors = process.communicate(timeout=120)
     if number == signal.SIGKILL:
-        assert "Traceback" not in errors
+        assert errors == ""
     else:
         assert (process.returncode, errors) == (3, "")
         assert json.loads(output)["problems"][0] == "The run was interrupted."
@@ -124,15 +124,18 @@ def test_running_out_of_time_names_the_parameters_and_gives_advice():
     assert all(part in problems for part in ("reached sampler.max_seconds", "'alpha'", "more steps", "--resume"))
 
 
-def test_a_script_needs_no_main_guard():
+@pytest.mark.parametrize("script", ["script.py", "- < script.py"])
+def test_a_script_needs_no_main_guard_even_with_spawn_set(script):
     Path("script.py").write_text(f"""
+import multiprocessing
 import hiermc
 from hiermc.runner import workers
 
+multiprocessing.set_start_method("spawn")
 print("started", flush=True)
 workers.PATIENCE, advance = 0, workers.Workers.advance
 workers.Workers.advance = lambda team, *given: (team.others[0][1].result(), advance(team, *given))
 print(hiermc.run({str(DISTANCES)!r}, set={SMALL}, workers=2).converged)
 """)
-    with running([sys.executable, "script.py"]) as process:
+    with running(["sh", "-c", f'exec "$0" {script}', sys.executable]) as process:
         assert process.communicate(timeout=120) == ("started\nTrue\n", "")

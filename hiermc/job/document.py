@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from hiermc.errors import InputError, Key, require_type, suggest
 from hiermc.files import matching
 from hiermc.job.plain_yaml import MAX_BYTES, MAX_DEPTH, TOO_DEEP, YamlError, parse
+from hiermc.own.references import IN_FILE, METHODS, token
 
 Source = str | Path | Mapping[str, Any]
 Overrides = Sequence[str] | Mapping[str, Any]
@@ -48,15 +49,27 @@ class Document:
         """The keys at which this job names a file to read."""
         return [key for key in (tuple(dotted.split(".")) for dotted in FILE_KEYS) if self._at(key)]
 
+    def code_files(self) -> list[tuple[Key, Path, str]]:
+        """Each key that names FILE.py:NAME, with that file and name."""
+        return [
+            (key, self.origin(key).folder / os.path.expanduser(match["file"]), match["name"])
+            for key, text in _texts(self.data)
+            if key[0] != "study" and key[-1] in ("model", "likelihood") and (match := IN_FILE.fullmatch(text))
+        ]
+
     def inputs(self) -> list[Path]:
         """The job file and the files that it names."""
         named = [file for key in self.file_keys() for file in matching(self.path(*key))]
+        named += [file for _, file, _ in self.code_files()]
         return named + ([self.file] if self.file else [])
 
     def with_absolute_paths(self, data: dict[str, Any]) -> dict[str, Any]:
         """Change `data`, which is a copy of this job's, so that it names the same files from any folder."""
         for *sections, key in self.file_keys():
             reduce(getitem, sections, data)[key] = str(self.path(*sections, key).resolve())
+        for (*steps, last), file, name in self.code_files():
+            section: Any = data
+            reduce(getitem, steps, section)[last] = f"{file.resolve()}:{name}"
         return data
 
     def _at(self, key: Key) -> Any:
@@ -141,6 +154,14 @@ def read_document(source: Source) -> Document:
     return Document(data, {(): origin()} | {key: origin(line) for key, line in lines.items()}, file)
 
 
+def _texts(value: Any, key: Key = ()) -> Iterator[tuple[Key, str]]:
+    if isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts(item, (*key, step))
+    elif isinstance(value, str):
+        yield key, value
+
+
 def _read(file: Path) -> bytes:
     try:
         with file.open("rb") as stream:
@@ -159,6 +180,8 @@ def _as_yaml(value: Any) -> str:
             return os.fspath(item)
         if isinstance(item, Mapping):
             return dict(item)
+        if callable(item) or any(hasattr(item, name) for name in METHODS):
+            return token(item)
         if hasattr(item, "tolist"):
             return item.tolist()
         raise TypeError(f"it has a value of type {type(item).__name__}")

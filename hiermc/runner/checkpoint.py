@@ -2,8 +2,8 @@
 
 import hashlib
 import os
-import tempfile
 import time
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import UnionType
@@ -11,11 +11,13 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from hiermc.chain import Result, read, write
+from hiermc.chain import Record, Result, read, write
+from hiermc.chain.storage import versions
 from hiermc.diagnostics import Mixing
 from hiermc.errors import InputError
-from hiermc.files import refuse_input_as_output
+from hiermc.files import check_writable, refuse_input_as_output, writing
 from hiermc.job import Job
+from hiermc.own.trials import code_digest
 from hiermc.populations import Distribution
 from hiermc.runner.record import make_record
 from hiermc.sampler.schedule import Course
@@ -37,20 +39,24 @@ class Checkpoints:
                 raise InputError("there is no chain file to resume. Give an output.")
             return None
         refuse_input_as_output(path, [*self.job.document.inputs(), Path(self.job.model.catalogue.origin)])
-        _check_writable(path)
-        self.seen = _identity(path)
+        if os.path.isdir(path):
+            raise InputError(f"{path} is a folder. The output is a file, such as {path / 'chain.h5'}.")
+        check_writable(path)
+        with writing(path):  # a name that is too long fails here
+            self.seen = _identity(path)
         if overwrite or not self.seen:
             return None
         if not resume:
             raise InputError(f"{path} exists. Continue it with --resume, replace it with --overwrite, or set --output.")
         record = read(path)
+        course = _course_in(record, path)
         if changed := [part for part, value in self.fingerprint.items() if record.fingerprint.get(part) != value]:
             raise InputError(
                 f"{path} cannot be resumed, because these differ from its run: {', '.join(changed)}. "
                 "Undo the change, or start afresh with --overwrite or another --output."
             )
         self.started -= record.summary["seconds"]
-        return rebuilt(Course, record.state)
+        return course
 
     def due(self) -> bool:
         waited = time.perf_counter() - self.saved
@@ -58,8 +64,8 @@ class Checkpoints:
 
     def save(self, course: Course, unfinished: str = "", mixing: Mixing | None = None) -> Result:
         """`unfinished` says why the run has not reached its end."""
-        path = self.job.output
-        record = make_record(self.job, course, self.fingerprint, plain(course), self.started, unfinished, mixing)
+        path, state = self.job.output, plain(course) | {"version": versions()["hiermc"]}
+        record = make_record(self.job, course, self.fingerprint, state, self.started, unfinished, mixing)
         if path is not None:
             # File systems without locks are common on clusters, so a rival run is known by the file that it wrote.
             if _identity(path) not in (self.seen, None):
@@ -111,20 +117,23 @@ def rebuilt(kind: Any, value: Any) -> Any:
     return [rebuilt(get_args(kind)[0], item) for item in value] if get_origin(kind) is list else value
 
 
+def _course_in(record: Record, path: Path) -> Course:
+    """The state is internal: in another version the same numbers may mean something else, or have another layout."""
+    theirs, ours = record.state.get("version", "unknown"), versions()["hiermc"]
+    if theirs == ours:
+        with suppress(KeyError, TypeError):
+            return rebuilt(Course, record.state)
+    raise InputError(
+        f"{path} cannot be resumed, because another version of the sampler wrote it (hiermc {theirs}; this is {ours}). "
+        "Its results can still be read. Resume it with that version, or start afresh with --overwrite or another "
+        "--output."
+    )
+
+
 def _describe(distribution: Distribution) -> str:
-    factors = [[(type(factor).__name__, factor.of) for factor in branch.factors] for branch in distribution.branches()]
+    factors = [[(type(f).__name__ + code_digest(f), f.of) for f in branch.factors] for branch in distribution.branches()]
     return repr((factors, sorted(map(repr, distribution.slots()))))
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
     return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
-
-
-def _check_writable(path: Path) -> None:
-    try:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. The output is a file, such as {path / 'chain.h5'}.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -6,7 +6,7 @@ population's core. Proposing from an even mixture of the likelihood and the popu
 
 import numpy as np
 
-from hiermc.arrays import Array, lower_times
+from hiermc.arrays import Array, by_source, log_normal, lower_times
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 
@@ -28,17 +28,19 @@ def refresh(model: Model, residuals: Array, hypers: dict[str, Array], rng: np.ra
 
     def log_importance(rows: Array) -> Array:
         values, log_weight = model.locate(rows, hypers)
-        log_target = log_weight + model.population.log_density(values)
-        return log_target - _log_proposal(model, rows, values, log_target + log_cell)
+        log_population = model.population.log_density(values)
+        slopes = (axis.parameter(row, hypers)[1] for axis, row in zip(observations.axes.values(), rows, strict=True))
+        return log_weight + log_population - _log_proposal(model, rows, values, sum(slopes, log_population + log_cell))
 
     accept = np.log(rng.random(shape)) < log_importance(proposed) - log_importance(as_rows(residuals))
     return np.where(accept, proposed[:, :, 0].swapaxes(0, 1), residuals), accept[:, 0]
 
 
-def _log_proposal(model: Model, rows: Array, values: dict[str, Array], log_product: Array) -> Array:
-    """ln of the sum of the two densities of residuals, given ln of their product."""
-    from_likelihood = model.observations.log_residual_density(rows)
-    from_population = log_product - from_likelihood
+def _log_proposal(model: Model, rows: Array, values: dict[str, Array], from_population: Array) -> Array:
+    """ln of the sum of the two densities of residuals: the population's, and a normal as wide as the likelihood."""
+    spread = model.observations.spread
+    pulls = lower_times(by_source(np.linalg.inv(np.moveaxis(spread, -1, 0))), rows)
+    from_likelihood = sum(map(log_normal, pulls), -np.log(np.diagonal(spread)).sum(1))
     for name, (low, high) in model.population.bounds(values).items():  # a periodic density is drawn in one turn
         from_population[(values[name] < low) | (values[name] > high)] = -np.inf
     return np.logaddexp(from_likelihood, from_population)

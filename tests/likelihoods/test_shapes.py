@@ -133,12 +133,12 @@ def test_simulated_errors_follow_the_likelihood():
 
 TABLE = {
     "x": [1, 2],
-    "t": [1, 2],
+    "s": [1, 2],
     "flag": ["", "<"],
     "odd": ["", "L"],
     "lo": [1, -1],
     "v": [1, 2],
-    "x_t_corr": [0, 0.5],
+    "x_s_corr": [0, 0.5],
 }
 CUT = {"selection": Selection(measured={"x": (0, None)})}
 
@@ -152,16 +152,16 @@ CUT = {"selection": Selection(measured={"x": (0, None)})}
         (Measured("v", [1, "lo"]), {}, r"error\.1: .*row 2, column 'lo': -1 is negative"),
         (Measured("v", "sqrt(lo)"), {}, "not a finite number at the catalogue, row 2, where lo = -1"),
         (Measured("v", "lo * sd"), {}, "is negative, which an error cannot be, at the catalogue, row 2"),
-        (Measured("v", 0, "0.1 * x"), {}, "needs an error above 0"),
+        (Measured("v", 0, "0.1 * t"), {}, "needs an error above 0"),
         (Measured("v", 1, coordinate="inverse", limit="flag"), {}, "needs a population of positive values"),
         (Measured("v", 1, limit="flag"), CUT, "selection.measured.x: needs a plain Gaussian error .* limits"),
-        (Measured("v", "0.1 * x"), CUT, "reads a true value"),
+        (Measured("v", "0.1 * t"), CUT, "reads a true value"),
         (Measured("v", [1, 2]), {"fisher": {"x": "inverse"}}, "fisher.x: needs a plain Gaussian error"),
         (Measured(error="0.1 * x"), {"sources": Simulation(5)}, "cannot read 'x', a measured column"),
     ],
 )
 def test_what_cannot_be_exact_is_refused(measured, more, message):
-    likelihood = Gaussian({"x": measured, "t": Measured(error=1)}, more.get("fisher"))
+    likelihood = Gaussian({"x": measured, "t": Measured("s", 1)}, more.get("fisher"))
     parts = likelihood, [NORMAL, Normal("t", mean=0, sd=1)], PRIORS, {"mu": 0, "sd": 1}, more.get("selection")
     with pytest.raises(InputError, match=message):
         Model(more.get("sources", TABLE), *parts)

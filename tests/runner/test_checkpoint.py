@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -5,6 +6,8 @@ import pytest
 
 import hiermc
 from hiermc import InputError
+from hiermc.chain import write
+from hiermc.files import replacing
 from hiermc.job import simulate_job
 from hiermc.readers import write_catalogue
 from hiermc.runner.workers import Workers
@@ -74,3 +77,42 @@ def test_a_rival_run_keeps_its_file(monkeypatch):
         run()
     assert Path("a.h5").read_text() == "the rival's"
     assert hiermc.load(*Path().glob("a-*.h5")).names == ("alpha",)
+
+
+@pytest.mark.parametrize("change", [{"version": "0.0.1"}, {"tuning": {}}, {"ensembles": 4}])
+def test_the_state_of_another_version_is_refused(change):
+    record = run().record
+    record.state.update(change)
+    write(record, "a.h5")
+    assert_refused("another version of the sampler.*can still be read", resume=True)
+
+
+def test_a_damaged_chain_is_refused_and_kept():
+    run()
+    os.truncate("a.h5", os.path.getsize("a.h5") // 2)
+    assert_refused("a.h5: this chain file is damaged", resume=True)
+
+
+def test_an_edited_catalogue_is_refused():
+    from_file = "sources.simulate=null", "sources.file=a.csv"
+    catalogue = simulate_job(DISTANCES, SMALL)
+    write_catalogue(catalogue, "a.csv")
+    hiermc.run(DISTANCES, set=from_file, output="a.h5", workers=1, max_seconds=1e-9)
+    catalogue.columns["inverse_distance"][-1] += 1e-9
+    write_catalogue(catalogue, "a.csv", overwrite=True)
+    assert_refused(r"differ from its run: the data\.", *from_file, resume=True)
+
+
+def test_only_what_a_kill_left_of_this_output_is_swept_up():
+    def left_by_a_kill(name):
+        with pytest.raises(InputError), replacing(Path(name)) as temporary:
+            raise OSError
+        return temporary
+
+    old, in_use, of_another = (left_by_a_kill("a" * 60 + end) for end in (".h5", ".h5", "2.h5"))
+    for path in (old, in_use, of_another):
+        path.touch()
+    os.utime(old, (0, 0))
+    os.utime(of_another, (0, 0))
+    run(output="a" * 60 + ".h5")
+    assert set(Path().glob(".*")) == {in_use, of_another}

@@ -11,7 +11,6 @@ population:
     components:                  # each is cut and renormalised separately
       - {model: normal, mean: mu1, sd: sigma1, min: 0, max: mmax}
       - {model: normal, mean: mu2, sd: sigma2, min: 0, max: mmax}
-  - {model: normal, of: pull, mean: 0, sd: 1}
 priors:
   A1: {model: beta, alpha: 3, beta: 3}
   mu1: {model: normal, mean: 1.75, sd: 1, min: 1, max: 2.5}

@@ -68,7 +68,7 @@ def _try_density(density: Density, s: Values, at: str) -> None:
         _require_unit(name, fine, at, "Correct it, or leave out `normalised` and hiermc normalises it.")
     elif abs(missed := np.expm1(density.log_norm(s) - fine.log_total[0])) > 100 * tolerance:
         raise InputError(
-            f"{name} has a feature too narrow for its grid at {at}: the integral is off by {abs(missed):.2g} of itself. "
+            f"{name} has a feature too narrow for its grid at {at}: the integral is off by {abs(missed):.3%}. "
             f"Make the feature's position a slot, make it a mixture's component, or raise `pieces` ({density.pieces})."
         )
     if density.sampler:

@@ -131,7 +131,7 @@ def _course_in(record: Record, path: Path) -> Course:
 
 
 def _describe(distribution: Distribution) -> str:
-    factors = [[(type(f).__name__ + code_digest(f), f.of) for f in branch.factors] for branch in distribution.branches()]
+    factors = [[(type(f).__name__ + code_digest(f), f.of) for f in b.factors] for b in distribution.branches()]
     return repr((factors, sorted(map(repr, distribution.slots()))))
 
 

@@ -1,0 +1,165 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import hiermc
+from hiermc import InputError, Model, Normal, OwnLikelihood, own_distribution
+from hiermc.job import load_job
+from hiermc.runner.checkpoint import fingerprint
+
+CODE = """import numpy as np
+open(__file__ + ".ran", "w").close()
+HALF = 0.5
+def bell_log_density(x, centre):
+    return -HALF * (x - centre) ** 2
+def broken_log_density(x, centre):
+    return x / undefined
+"""
+JOB = """sources:
+  simulate: {n: 30}
+  measured: {x: {error: 0.3}}
+population:
+  - {model: mine.py:bell_log_density, of: x, centre: mu, min: -20, max: 20}
+priors: {mu: [-3, 3]}
+truth: {mu: 1}
+sampler: {ess: 100}
+"""
+
+
+@pytest.fixture
+def job(tmp_path):
+    (tmp_path / "mine.py").write_text(CODE)
+    (tmp_path / "job.yaml").write_text(JOB)
+    return tmp_path / "job.yaml"
+
+
+def bell_log_density(x, mean, sd):
+    return -0.5 * ((x - mean) / sd) ** 2
+
+
+def model_of(factor, x=(0.5, 1.5)):
+    return Model({"x": list(x)}, hiermc.Gaussian({"x": hiermc.Measured(error=0.1)}), factor, {"a": [1, 2]})
+
+
+@pytest.mark.parametrize(("low", "high", "sd"), [(-np.inf, np.inf, 2), (2, np.inf, 2), (0, 100, 1e-5)])
+def test_density_and_scores_match_scipy(low, high, sd):
+    own = own_distribution(bell_log_density, of="x", mean=3.1, sd=sd, min=low, max=high)
+    exact, z = stats.truncnorm((low - 3.1) / sd, (high - 3.1) / sd, 3.1, sd), np.linspace(-3, 3, 13)
+    x = exact.ppf(stats.norm.cdf(z))
+    assert own.log_density({"x": x}) == pytest.approx(exact.logpdf(x), abs=1e-6)
+    assert own.to_score(x, {}) == pytest.approx(z, abs=2e-3)
+    assert own.from_score(z, {}) == pytest.approx(x, abs=2e-3 * sd)
+
+
+def test_two_parameters_are_normalised_and_drawn():
+    def log_density(x, y):
+        return -(x**2 - 1.2 * x * y + y**2) / 1.28
+
+    own = own_distribution(log_density, of=["x", "y"], min=[-9, -9], max=[9, 9])
+    exact = stats.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]]).logpdf([1, 2])
+    assert own.log_density({"x": np.ones(1), "y": np.full(1, 2.0)}) == pytest.approx(exact, abs=1e-5)
+    drawn = own.draw({}, (10_000,), np.random.default_rng(0))
+    assert np.cov(drawn["x"], drawn["y"]).ravel() == pytest.approx([1, 0.6, 0.6, 1], abs=0.05)
+
+
+class WrongDraws:
+    min, max = 0, np.inf
+
+    def log_density(self, x, a):
+        return -x / a
+
+    def draw(self, rng, shape, a):
+        return rng.exponential(2 * a, shape)
+
+
+@pytest.mark.parametrize(
+    ("target", "keys", "message"),
+    [
+        (lambda x, a: x**a, {"normalised": True}, "integrates to"),
+        (lambda x, a: np.sum(x**a), {}, "returned shape"),
+        (lambda x, a: np.sqrt(a - x), {}, "returned nan at x = "),
+        (lambda x, a: a + 1e4 * (np.abs(x - 1.2345) < 1e-4), {}, "too narrow"),
+        (WrongDraws, None, "does not follow the density"),
+    ],
+)
+def test_faulty_densities_are_refused(target, keys, message):
+    keys = {} if keys is None else keys | {"min": 0, "max": 3, "returns": "density"}
+    with pytest.raises(InputError, match=message):
+        model_of(own_distribution(target, of="x", a="a", **keys))
+
+
+def test_a_log_must_be_declared():
+    with pytest.raises(InputError, match="density or log_density"):
+        own_distribution(lambda x: x, of="x", min=0, max=1)
+
+
+def test_sources_are_located_whatever_their_width():
+    def log_box(x, a, error):
+        return np.where(np.abs(x - a) < error, 0, -np.inf)
+
+    table = {"a": [1.4398, 2.3, -40.0], "error": [0.0002, 0.7, 1e-6]}
+    model = Model(table, OwnLikelihood(log_box), Normal(of="x", mean="mu", sd=30), {"mu": [0, 3]})
+    seen = model.observations.measurements({})["x"]
+    assert (seen.value - table["a"]) / table["error"] == pytest.approx(0, abs=0.03)
+    assert seen.error / table["error"] == pytest.approx(0.683, abs=0.03)
+
+
+def test_a_nan_names_its_source():
+    def log_likelihood(x, y, error):
+        return -0.5 * ((x - y) / error) ** 2
+
+    table, rest = {"y": [1, 2], "error": [1, None]}, (Normal(of="x", mean="mu", sd=1), {"mu": [0, 3]})
+    with pytest.raises(InputError, match=r"row 2.*allow_empty"):
+        Model(table, OwnLikelihood(log_likelihood), *rest)
+    with pytest.raises(InputError, match=r"NaN for the catalogue, row 2, at x = .*error = nan"):
+        Model(table, OwnLikelihood(log_likelihood, allow_empty=["error"]), *rest)
+
+
+def test_a_likelihood_with_a_hyper_parameter_gives_the_exact_posterior():
+    def log_likelihood(x, y, error, shift):
+        return -0.5 * ((y - x - shift) / error) ** 2
+
+    error = np.geomspace(0.3, 3, 12)
+    y, weights = np.random.default_rng(1).normal(1, error), 1 / (error**2 + 0.04)
+    job = Model(
+        {"y": y, "error": error}, OwnLikelihood(log_likelihood), Normal(of="x", mean=0, sd=0.2), {"shift": [-3, 5]}
+    )
+    draws, sd = hiermc.run(job, workers=1)["shift"], weights.sum() ** -0.5
+    assert draws.mean() == pytest.approx(np.average(y, weights=weights), abs=0.13 * sd)
+    assert draws.std() == pytest.approx(sd, rel=0.1)
+
+
+def test_an_exception_gives_the_users_line(job):
+    job.write_text(JOB.replace("bell_", "broken_"))
+    with pytest.raises(InputError, match=r"NameError at .*mine.py:7"):
+        load_job(job)
+
+
+def test_only_a_real_change_of_the_code_is_noticed(job):
+    before = fingerprint(load_job(job))
+    job.with_name("mine.py").write_text(f"# a comment\n{CODE}")
+    assert fingerprint(load_job(job)) == before
+    job.with_name("mine.py").write_text(CODE.replace("0.5", "0.6"))
+    assert fingerprint(load_job(job))["the population"] != before["the population"]
+
+
+def test_code_travels_by_value(job):
+    sent = pickle.dumps(load_job(job).model.population)
+    job.with_name("mine.py").unlink()
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).log_density({'x': 0.0, 'mu': 0.0}))"
+    printed = subprocess.run([sys.executable, "-c", script], input=sent, capture_output=True, check=True).stdout
+    assert float(printed) == pytest.approx(stats.norm.logpdf(0))
+
+
+def test_a_study_and_a_chain_load_without_running_the_code(job):
+    result = hiermc.run(job, output=job.with_name("chain.h5"), workers=1)
+    assert result["mu"].std() == pytest.approx((1.09 / 30) ** 0.5, rel=0.25)
+    hiermc.study(job, set={"study.realisations": 1}, output=job.with_name("study"), workers=1)
+    job.with_name("mine.py.ran").unlink()
+    assert hiermc.load(job.with_name("chain.h5")).converged
+    assert hiermc.load(job.with_name("study")).summary()["cells"][0]["realisations"] == 1
+    assert not job.with_name("mine.py.ran").exists()

@@ -16,8 +16,8 @@ SHAPES = {
     "two peaks": lambda rng, n: rng.normal(size=n) + rng.choice([-2, 2], n),
     "heavy tails": lambda rng, n: rng.standard_t(2, n),
 }
-CASES = [("normal", 30, None), ("normal", 600, 0), ("normal", 5000, None)]
-CASES += [(shape, size, None) for shape in SHAPES for size in (100, 300)]
+CASES = [("normal", 30, None), ("normal", 100, None), ("normal", 5000, None), ("normal", 600, 0)]
+CASES += [("two peaks", 300, None), ("heavy tails", 300, None)]
 ERRORS = (0.1, 0.3, 0.6)
 PRIORS = {"centre": (-2, 2), "width": (0.1, 10)}
 

@@ -67,7 +67,7 @@ class Record:
     facts: dict[str, Any] = field(default_factory=dict)
     """Plain data for the plots of particular models, such as `galaxy` and `mission`."""
     predicted: dict[str, Array] = field(default_factory=dict)
-    """New sources from the posterior-predictive population, by parameter. Only a record with facts has them."""
+    """New sources from the posterior-predictive population, by parameter. Only a Galaxy or a mission has them."""
 
     def require_draws(self) -> None:
         """Refuse a chain that has not got beyond warm-up."""

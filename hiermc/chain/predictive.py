@@ -65,7 +65,7 @@ def histograms(replicas: Replicas, tail: float = 0.001) -> dict[str, Any]:
     scale = right - left if 0 < 10 * (right - left) < span else 100 * span
     count = int(np.clip(1.5 * np.sqrt(ordered.shape[1]), 10, 50))
     limits = np.arcsinh((np.array([low, high]) + np.array([-0.02, 0.02]) * span - centre) / scale)
-    edges = centre + scale * np.sinh(np.linspace(*limits, count + 1))
+    edges = centre + scale * np.sinh(np.linspace(limits[0], limits[1], count + 1))
     counts = np.diff([row.searchsorted(edges) for row in ordered])
     detected = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1), 1)
     counts = counts * ((len(observed) or ordered.shape[1]) / detected[:, None])

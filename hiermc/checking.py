@@ -112,7 +112,7 @@ def _examined(model: Model, study: dict[str, int] | None, notes: list[str]) -> C
     quantiles = np.nanquantile(priors.table(scores), list(QUANTILES.values()), axis=0).T.tolist()
     summary = {
         "sources": len(model),
-        "likelihood": type(model.likelihood).__name__,
+        "likelihood": type(model.likelihood).__name__.removesuffix("Likelihood").lower(),
         "source_parameters": list(model.population.of),
         "measured": measured,
         "selection": model.detection is not None,

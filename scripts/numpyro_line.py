@@ -8,15 +8,16 @@ hyper-parameters get a dense mass matrix, and the chain starts at a least-square
 
 import json
 import sys
+from typing import Any
 
 import jax
 import numpy as np
 import numpyro
 from numpyro.diagnostics import effective_sample_size
-from numpyro.distributions import HalfNormal, Normal
-from numpyro.infer import MCMC, NUTS, init_to_value
+from numpyro.distributions import HalfNormal, Normal, biject_to
+from numpyro.infer import NUTS, init_to_value
 
-ESS = 1000
+ESS, WARM_UP, BATCH = 1000, 300, 100
 PRIORS = {
     "intercept": Normal(0, 10),
     "slope": Normal(0, 10),
@@ -40,14 +41,21 @@ def main(file: str, seed: int) -> None:
     start = dict(zip(PRIORS, (intercept, slope, np.std(y - slope * x), x.mean(), x.std()), strict=True))
     start["pulls"] = np.random.default_rng(seed).standard_normal((2, len(x)))
     kernel = NUTS(model, dense_mass=[tuple(PRIORS)], init_strategy=init_to_value(values=start))
-    chain = MCMC(kernel, num_warmup=300, num_samples=300, progress_bar=False)
-    chain.warmup(jax.random.PRNGKey(seed))
-    draws, ess = np.empty((0, len(PRIORS))), np.zeros(1)
+
+    def step(state: Any, _: None) -> tuple[Any, jax.Array]:
+        state = kernel.sample(state, (), {})
+        return state, jax.numpy.stack([biject_to(prior.support)(state.z[name]) for name, prior in PRIORS.items()])
+
+    # One compiled loop serves warm-up and every batch, where MCMC.run would compile again for each.
+    batch = jax.jit(lambda state: jax.lax.scan(step, state, length=BATCH))
+    state = jax.jit(lambda key: kernel.init(key, WARM_UP, model_args=(), model_kwargs={}))(jax.random.PRNGKey(seed))
+    state = jax.tree.map(np.asarray, state)  # weak types would force a second compilation
+    chain, ess = np.empty((0, len(PRIORS))), np.zeros(1)
     while ess.min() < ESS:
-        chain.run(chain.post_warmup_state.rng_key)
-        chain.post_warmup_state, samples = chain.last_state, chain.get_samples()
-        draws = np.vstack([draws, np.column_stack([samples[name] for name in PRIORS])])
-        ess = effective_sample_size(draws[None])
+        state, more = batch(state)
+        chain = np.vstack([chain, more])
+        if len(draws := chain[WARM_UP:]):
+            ess = effective_sample_size(draws[None])
     figures = zip(PRIORS, draws.mean(0), draws.std(0), ess, strict=True)
     print(json.dumps({"parameters": {name: {"mean": mean, "sd": sd, "ess": n} for name, mean, sd, n in figures}}))
 

@@ -2,11 +2,16 @@
 
 import glob
 import os
+import tempfile
+import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hiermc.errors import InputError
+
+STARTED = time.time()
 
 
 @contextmanager
@@ -14,10 +19,12 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`. What the block writes there becomes `path` once the block has succeeded."""
     # The caller creates the file, so it gets the umask's permissions and not tempfile's 0600.
     # The name is cut short because the additions must fit in the file system's 255 bytes.
-    temporary = path.parent / f".{path.name[:50]}.{os.urandom(6).hex()}.tmp"
+    stem = f".{path.name[:50]}.{zlib.crc32(os.fsencode(path.name)):08x}"
+    temporary = path.parent / f"{stem}.{os.urandom(6).hex()}.tmp"
     try:
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
+            _remove_leftovers(path.parent, stem)
             yield temporary
             with temporary.open("r+b") as written:
                 os.fsync(written.fileno())
@@ -25,6 +32,14 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _remove_leftovers(folder: Path, stem: str) -> None:
+    """A kill during a write leaves its temporary file. One that is newer than this process may still be in use."""
+    for leftover in folder.glob(f"{glob.escape(stem)}.*.tmp"):
+        with suppress(OSError):
+            if leftover.stat().st_mtime < STARTED:
+                leftover.unlink()
 
 
 @contextmanager
@@ -35,6 +50,13 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error  # HDF5 puts a paragraph in strerror
         raise InputError(f"Cannot write {path}: {cause}.") from error
+
+
+def check_writable(path: Path) -> None:
+    """Find out, while nothing is at stake, whether `replacing` can make its file."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
 
 
 def is_pattern(path: Path) -> bool:
@@ -55,7 +77,7 @@ def _known_folder(path: Path) -> Path:
     return next(filter(os.path.isdir, path.parents), path)
 
 
-def refuse_to_replace(path: Path, overwrite: bool) -> None:
+def refuse_existing(path: Path, overwrite: bool) -> None:
     if os.path.exists(path) and not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or replace it with --overwrite.")
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
+import numpy as np
 from timing import ROOT, SHARED, Timed, timed, timed_run
 
 from hiermc.cli import NOT_CONVERGED
@@ -75,6 +76,19 @@ def toys(bench: Bench) -> None:
         print(f"{job}: done in {ours:.1f} s; NumPyro starts in {median(timed(*peer).seconds for _ in seeds):.1f} s")
 
 
+def line(bench: Bench) -> None:
+    peers, seeds, folder = bench.peers, bench.seeds, bench.folder
+    rng, file = np.random.default_rng(1), folder / "line.csv"
+    options = "--set", f"sources={{file: {file}, measured: {{x: {{}}, y: {{}}}}}}", "--set", "derived=null"
+    for count in (100, 10_000):
+        x, (x_error, y_error) = rng.standard_normal(count), rng.uniform(0.1, 0.3, (2, count))
+        columns = rng.normal(x, x_error), x_error, rng.normal(1 + 1.5 * x, np.hypot(0.5, y_error)), y_error
+        np.savetxt(file, np.transpose(columns), delimiter=",", header="x,x_error,y,y_error", comments="")
+        ours = [timed_run(ROOT / "configs/line.yaml", folder, "--seed", seed, *options) for seed in seeds]
+        theirs = [timed(peers, ROOT / "scripts/numpyro_line.py", file, seed) for seed in seeds]
+        compare(f"line of {count:,} points", ours, theirs)
+
+
 def lisa(bench: Bench) -> None:
     job, fisher = JOBS / "lisa.yaml", ("--set", "sources.fisher={distance: inverse}")
     timed_run(job, bench.folder, "--set", "sources.simulate.n=20", "--set", "sampler.ess=50")  # fills numba's cache
@@ -116,7 +130,7 @@ def coming_catalogue(bench: Bench) -> None:
 
 
 CASES: dict[str, Callable[[Bench], None]] = {
-    case.__name__: case for case in (toys, galaxy, other_galaxy, lisa, study, black_holes, coming_catalogue)
+    case.__name__: case for case in (toys, line, galaxy, other_galaxy, lisa, study, black_holes, coming_catalogue)
 }
 
 if __name__ == "__main__":

@@ -9,12 +9,12 @@ from hiermc.arrays import evenly
 from hiermc.chain import layouts
 from hiermc.chain.record import Curve, Record
 from hiermc.chain.storage import writing_hdf5
-from hiermc.files import refuse_to_replace
+from hiermc.files import refuse_existing
 
 
 def write_popsummary(record: Record, path: Path, overwrite: bool) -> None:
     record.require_draws()
-    refuse_to_replace(path, overwrite)
+    refuse_existing(path, overwrite)
     columns = dict(zip(record.names, record.draws.reshape(-1, len(record.names)).T, strict=True))
     count, curves = record.log_prob.size, dict(record.curves)
     if record.rate:

@@ -67,7 +67,7 @@ class Record:
     facts: dict[str, Any] = field(default_factory=dict)
     """Plain data for the plots of particular models, such as `galaxy` and `mission`."""
     predicted: dict[str, Array] = field(default_factory=dict)
-    """New sources from the posterior-predictive population, by parameter. Only a record with facts has them."""
+    """New sources from the posterior-predictive population, by parameter. Only a Galaxy or a mission has them."""
     per_draw: dict[str, Array] = field(default_factory=dict)
     """Monte Carlo variances, the detected fraction and the merger rate, each shaped as `log_prob`."""
     rate: Curve | None = None

@@ -146,7 +146,7 @@ def _write_own(group: h5py.Group, record: Record) -> None:
         "ensembles": len(record.draws),
         "seed": int(record.seed),
         "fingerprint": record.fingerprint,
-        "versions": _versions(),
+        "versions": versions(),
         "models": record.models,
         "redshift": record.redshift,
     }
@@ -224,7 +224,7 @@ def _text(dataset: h5py.Dataset) -> str:
 
 
 @cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     from importlib.metadata import PackageNotFoundError, version
 
     found = {"python": platform.python_version(), "h5py": h5py.__version__}

@@ -12,17 +12,29 @@ from numpy.typing import ArrayLike
 from hiermc.arrays import Array, log_sum_exp, stream
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, require_type, under
+from hiermc.expressions import CONSTANTS
 from hiermc.likelihoods import Likelihood
 from hiermc.likelihoods.base import Detection, Index, Rows
 from hiermc.likelihoods.samples import SampleObservations
-from hiermc.model.checks import check_detected, check_names, check_units, covariates, true_hypers, truth_by_name
+from hiermc.model.checks import (
+    check_detected,
+    check_limits,
+    check_names,
+    check_units,
+    covariates,
+    true_hypers,
+    truth_by_name,
+)
+from hiermc.model.derived import Derived
 from hiermc.model.evaluation import Evaluation, evaluate
 from hiermc.model.injections import MOST_BEYOND, FoundInjections
 from hiermc.model.monte_carlo import Audit, Focus, MonteCarlo
 from hiermc.model.priors import PriorLike, Priors
+from hiermc.model.rehearsal import check_at_sources, rehearsed
 from hiermc.model.selection import Selection
 from hiermc.model.simulation import Simulation
 from hiermc.populations import Distribution, Product
+from hiermc.slots import SlotLike, with_names
 
 Truth = Mapping[str, float | Sequence[float]]
 FIRST_TRIALS = 16_000
@@ -43,17 +55,21 @@ class Model:
         priors: Mapping[str, PriorLike],
         truth: Truth | None = None,
         selection: Selection | None = None,
+        derived: Mapping[str, SlotLike] | None = None,
     ) -> None:
-        likelihood, self.population, self.priors, self.truth = _assemble(likelihood, population, priors, truth)
-        self.likelihood, self.selection, self.detection = likelihood, selection, _detection(selection, likelihood)
-        if isinstance(sources, Simulation):
-            sources = _simulate(sources, likelihood, self.population, self.priors, self.truth, self.detection)
         if isinstance(sources, str | PathLike):
             raise InputError(f"a Model takes a table, not a file. Use read_catalogue('{sources}').", ("sources",))
-        table = sources if isinstance(sources, Catalogue) else Catalogue(sources)
+        sources = sources if isinstance(sources, Catalogue | Simulation) else Catalogue(sources)
+        likelihood, self.population, self.priors, self.truth = _assemble(sources, likelihood, population, priors, truth)
+        self.likelihood, self.selection, self.detection = likelihood, selection, _detection(selection, likelihood)
+        self.derived = Derived(derived, self.priors, self.population.of)
+        if isinstance(sources, Simulation):
+            sources = _simulate(sources, likelihood, self.population, self.priors, self.truth, self.detection)
+        table = sources
         with under("sources"):
             self.catalogue = likelihood.sources(table)
         self.columns = covariates(self.population, self.priors, self.catalogue)
+        likelihood = rehearsed(likelihood, self.population, self.priors, self.columns)
         true = {name: table.numbers(f"{name}_true") for name in likelihood.parameters if table.simulated}
         with under("sources"):
             self.observations = likelihood.observe(table, self.priors.ranges, true or None)
@@ -63,6 +79,8 @@ class Model:
                 self._group_sources(self.detection)
             self.observations = self.detection.informed(self.observations)
         check_units(self.population, self.priors, self.observations, self.catalogue)
+        check_at_sources(self.population, self.priors, self.observations, self.columns, self.catalogue)
+        check_limits(self.population, self.priors, self.observations)
         self.branches = self.population.branches()
         self.focus = Focus(np.empty((0, self.priors.size)), FIRST_TRIALS, 0)
         self._make_sums = partial(
@@ -184,9 +202,12 @@ def simulate_catalogue(
     priors: Mapping[str, PriorLike],
     truth: Truth | None,
     selection: Selection | None = None,
+    derived: Mapping[str, SlotLike] | None = None,
 ) -> Catalogue:
     """The catalogue that a Model of these parts would fit, with a `<name>_true` column for each parameter."""
-    parts = _assemble(likelihood, population, priors, truth)
+    parts = _assemble(simulation, likelihood, population, priors, truth)
+    rehearsed(*parts[:3], covariates(parts[1], parts[2], simulation.template))
+    Derived(derived, parts[2], parts[1].of)
     return _simulate(simulation, *parts, _detection(selection, parts[0]))
 
 
@@ -196,6 +217,7 @@ def _detection(selection: Selection | None, likelihood: Likelihood) -> Detection
 
 
 def _assemble(
+    sources: Any,
     likelihood: Likelihood,
     population: Sequence[Distribution] | Distribution,
     priors: Mapping[str, PriorLike],
@@ -208,6 +230,13 @@ def _assemble(
     with under("population"):
         product = Product([population] if isinstance(population, Distribution) else list(population))
     checked, likelihood = Priors(priors), likelihood.over(product.of)
+    table = sources.template if isinstance(sources, Simulation) else sources
+
+    def known(name: str) -> bool:
+        column = table and (name in table.names if name in CONSTANTS else table.find(name))
+        return bool(name in checked.ranges or name in product.of or column)
+
+    product, likelihood = with_names(product, known), with_names(likelihood, known)
     check_names(likelihood, product, checked)
     return likelihood, product, checked, truth_by_name(truth or {}, checked)
 

@@ -10,9 +10,21 @@ from hiermc.plots.hypers import corner, trace
 from hiermc.plots.milky_way import galaxy
 from hiermc.plots.missions import detection
 from hiermc.plots.rates import rate
+from hiermc.plots.replicas import predictive
 from hiermc.plots.sources import population, shrinkage
 
-__all__ = ["corner", "detection", "galaxy", "population", "rate", "save", "save_all", "shrinkage", "trace"]
+__all__ = [
+    "corner",
+    "detection",
+    "galaxy",
+    "population",
+    "predictive",
+    "rate",
+    "save",
+    "save_all",
+    "shrinkage",
+    "trace",
+]
 
 DOTS_PER_INCH = 200
 MOST_PIXELS = 4000
@@ -24,6 +36,7 @@ def save_all(record: Record, folder: str | Path) -> list[Path]:
     plots = [corner, trace] + [population] * bool(record.sources.mean) + [shrinkage] * bool(record.measurements)
     plots += [galaxy] * ("galaxy" in record.facts) + [detection] * ("mission" in record.facts)
     plots += [rate] * bool(record.rate)
+    plots += [predictive] * ("predictive" in record.facts)
     return [save(plot(record), Path(folder, f"{plot.__name__}.png")) for plot in plots]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from hiermc.arrays import Array, numerical
 from hiermc.chain import Measurement, Record, SourcePosteriors
 from hiermc.chain.curves import tabulate
+from hiermc.chain.predictive import with_fit_check
 from hiermc.chain.scene import scene
 from hiermc.diagnostics import Mixing, summarise
 from hiermc.job import Job
@@ -52,17 +53,41 @@ def make_record(
         )
         | found.figures
     )
+    if model.derived.names:
+        draws = _with_derived(model, draws, summary)
     moves = np.diff(course.scores[..., 0], axis=2).astype(bool).sum(2)
     record = Record(
-        priors.names, draws, course.log_prob, moves, summary, job.text, job.settings.seed, fingerprint,
-        sources, measurements, curves, state, *scene(model, hypers, job.settings.seed),
+        (*priors.names, *model.derived.names), draws, course.log_prob, moves, summary, job.text, job.settings.seed,
+        fingerprint, sources, measurements, curves, state, *scene(model, hypers, job.settings.seed),
         per_draw=found.per_draw, source_names=tuple(model.catalogue.labels),
         models=tuple(type(factor).__name__ for factor in model.population.factors),
     )  # fmt: skip
+    if job.curves and draws.size:
+        record = with_fit_check(record, model, hypers)
     if not (rate := merger_rate(model, hypers, found.per_draw.get("detected_fraction"), job.settings.seed)):
         return record
-    per_draw, summary = found.per_draw | {"rate": rate.today.reshape(draws.shape[:3])}, summary | {"rate": rate.figures}
+    per_draw, summary = (
+        found.per_draw | {"rate": rate.today.reshape(draws.shape[:3])},
+        record.summary | {"rate": rate.figures},
+    )
     return replace(record, summary=summary, per_draw=per_draw, rate=rate.evolution, redshift=rate.redshift)
+
+
+def _with_derived(model: Model, draws: Array, summary: dict[str, Any]) -> Array:
+    """The draws with the derived values. Their figures join the summary, but have no say in its verdict."""
+    derived = model.derived
+    values = derived.values(dict(zip(model.priors.names, np.moveaxis(draws, -1, 0), strict=True)))
+    more = np.stack([np.broadcast_to(value, draws.shape[:3]) for value in values.values()], -1)
+    figures = summarise(
+        derived.names, more, target_ess=1, seconds=0, sources=0, truth=derived.truth(model.truth), bounds={}
+    )
+    summary["parameters"] |= figures["parameters"]
+    for name, value in values.items():
+        if value.size and (share := 1 - np.isfinite(value).mean()):
+            summary["notes"].append(
+                f"The derived '{name}' has no figures: {100 * share:.3g}% of its draws are not finite."
+            )
+    return np.concatenate([draws, more], -1)
 
 
 def _problems(model: Model, course: Course, unfinished: str) -> list[str]:

@@ -1,6 +1,7 @@
 """A job's files. One that is written is either whole or not there, and never takes the place of an input."""
 
 import glob
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -35,6 +36,12 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error  # HDF5 puts a paragraph in strerror
         raise InputError(f"Cannot write {path}: {cause}.") from error
+
+
+def write_json(data: object, path: Path) -> Path:
+    with replacing(path) as temporary:
+        temporary.write_text(json.dumps(data, indent=2) + "\n")
+    return path
 
 
 def is_pattern(path: Path) -> bool:

@@ -78,16 +78,7 @@ class Document:
     def overridden(self, overrides: Overrides, where: str = "--set") -> "Document":
         """A copy in which each override, in turn, has replaced the whole value at its key. A null removes the key."""
         copy = replace(self, data=deepcopy(self.data), origins=dict(self.origins))
-        for dotted, text in _assignments(overrides, where):
-            parts = [part.strip() for part in dotted.split(".")]
-            if not all(parts):
-                raise InputError(f"'{dotted}' is not a key. Write it as in sampler.ess or population.0.max.", (), where)
-            if len(parts) > MAX_DEPTH:
-                raise InputError(TOO_DEEP, (), where)
-            try:
-                value, _ = parse(os.fsencode(text))
-            except YamlError as error:
-                raise error.at(where, *parts) from None
+        for parts, value in _parsed(overrides, where):
             copy._assign(parts, value, Origin(where))
         return copy
 
@@ -167,6 +158,24 @@ def _as_yaml(value: Any) -> str:
         return json.dumps(value, default=plain, ensure_ascii=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"a job holds only dicts, lists, text and numbers: {error}.") from None
+
+
+def assigned(overrides: Overrides, where: str) -> dict[str, Any]:
+    """The overrides' values by dotted key."""
+    return {".".join(parts): value for parts, value in _parsed(overrides, where)}
+
+
+def _parsed(overrides: Overrides, where: str) -> Iterator[tuple[list[str], Any]]:
+    for dotted, text in _assignments(overrides, where):
+        parts = [part.strip() for part in dotted.split(".")]
+        if not all(parts):
+            raise InputError(f"'{dotted}' is not a key. Write it as in sampler.ess or population.0.max.", (), where)
+        if len(parts) > MAX_DEPTH:
+            raise InputError(TOO_DEEP, (), where)
+        try:
+            yield parts, parse(os.fsencode(text))[0]
+        except YamlError as error:
+            raise error.at(where, *parts) from None
 
 
 def _assignments(overrides: Overrides, where: str) -> Iterator[tuple[str, str]]:

@@ -105,6 +105,14 @@ class Observations(ABC):
     def content(self) -> Iterator[Array]:
         """Every number that the likelihood rests on, to tell whether the data have changed."""
 
+    def measured_values(self) -> list[Array]:
+        """The data without their errors. Evidences can be compared only if these are the same."""
+        return [axis.centre / axis.gain for axis in self.axes.values()] or list(self.content())
+
+    def log_constant(self) -> float:
+        """What the weights leave out of Σ ln L, as a density of the measured values."""
+        return float(sum(np.log(np.abs(axis.gain)).sum() for axis in self.axes.values()))
+
     def log_reweight(self, values: Values) -> Array:
         """What the hyper-parameters add to the weight, from them and from all that `points` returned."""
         raise NotImplementedError

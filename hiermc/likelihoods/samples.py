@@ -77,6 +77,9 @@ class SampleObservations(Observations):
             seen[name] = Seen(mean, np.sqrt(variance), "linear")
         return seen
 
+    def measured_values(self) -> list[Array]:
+        return list(self.samples.values())
+
     def content(self) -> Iterator[Array]:
         yield from (*self.samples.values(), self.starts, self.share, self.log_prior.astype(np.float32))
 

@@ -58,12 +58,20 @@ class DetectedFraction:
 
         It is the sd of the part of the error in ln posterior that differs between the draws.
         """
-        errors = sum(
-            np.array([np.bincount(trials.replicate, row, REPLICATES) for row in influence])
-            for trials, influence in self._influences(hypers)
-        )
-        known = np.asarray(errors)[np.isfinite(errors).all(1)]
-        return float(np.sqrt(known.var(0).sum() * REPLICATES / (REPLICATES - 1))) if len(known) > 1 else np.inf
+        errors = self._replicate_errors(hypers)
+        return float(np.sqrt(errors.var(0).sum() * REPLICATES / (REPLICATES - 1))) if len(errors) > 1 else np.inf
+
+    def level_error(self, hypers: Values) -> float:
+        """The sd of the part of that error that the draws share. It moves no posterior, but it moves the evidence."""
+        return float(np.sqrt(self._replicate_errors(hypers).mean(0).var(ddof=1) * REPLICATES))
+
+    def _replicate_errors(self, hypers: Values) -> Array:
+        """(draw at which the fraction is known, replicate)."""
+        parts = [
+            [np.bincount(each.replicate, row, REPLICATES) for row in rows] for each, rows in self._influences(hypers)
+        ]
+        errors = np.sum(parts, 0)
+        return errors[np.isfinite(errors).all(1)]
 
     def thinned(self, hypers: Values, size: int, rng: np.random.Generator) -> list[Trials]:
         """About `size` of the trials, kept by their influence at these hyper-parameters and reweighted for it."""

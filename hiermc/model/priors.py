@@ -63,6 +63,21 @@ class Priors:
                 log_density += step.distribution.log_density(values) + np.log(list(step.scale.values())).sum()
         return values | {name: derived(values) for name, derived in self.derived.items()}, log_density
 
+    def scores(self, truth: Mapping[str, float]) -> Array:
+        """The inverse of `values`, at the true hyper-parameters."""
+        if missing := [name for name in self.joint.of if name not in truth]:
+            raise InputError(f"needs a value for {', '.join(missing)}.", ("truth",))
+        values, scores = {name: np.asarray(value) for name, value in truth.items()} | self.fixed, {}
+        for step in self._steps:
+            if isinstance(step, _Rescaled):
+                scores |= {name: (values[name] - step.centre[name]) / step.scale[name] for name in step.scale}
+            else:
+                factors = (factor for factor in step.branches()[0].factors if isinstance(factor, Univariate))
+                scores |= {factor.of[0]: factor.to_score(values[factor.of[0]], values) for factor in factors}
+        if outside := [name for name, score in scores.items() if not np.isfinite(score)]:
+            raise InputError("must lie inside its prior, and not on an edge.", ("truth", outside[0]))
+        return np.array(list(scores.values()), float)
+
     def table(self, scores: Array) -> Array:
         """The reported hyper-parameters, (..., name)."""
         values = self.values(scores)[0]

@@ -1,5 +1,6 @@
 """A mixture of Student-t's, fitted to draws of the hyper-parameters' scores."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -34,6 +35,11 @@ class Components:
     def log_terms(self, scores: Array) -> Array:
         """(component, draw), up to one constant."""
         return self._whiten[1] - (DOF + scores.shape[1]) / 2 * np.log1p(np.square(self.pulls(scores)).sum(2) / DOF)
+
+    def log_density(self, scores: Array) -> Array:
+        size = scores.shape[1]
+        constant = math.lgamma((DOF + size) / 2) - math.lgamma(DOF / 2) - size / 2 * math.log(DOF * math.pi)
+        return log_sum_exp(self.log_terms(scores), 0) + constant
 
     def offsets(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Draws, as their component's mean and their offset from it."""

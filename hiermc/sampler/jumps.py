@@ -35,7 +35,8 @@ class Jumps:
     """The typical share of the variance that a glide renews."""
 
     @cached_property
-    def _source(self) -> Components:
+    def source(self) -> Components:
+        """The fitted mixture with its safeguards."""
         count, size = self.shape.means.shape
         wider = min(2, 1 + 1.5 / size**0.5)  # in many dimensions a much wider copy would not overlap
         source = self.shape.plus(replace(self.modes, roots=wider * self.modes.roots), BROAD_SHARE)
@@ -49,7 +50,7 @@ class Jumps:
     def propose(self, scores: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """New scores, ln of their Hastings factors, and their kinds."""
         count, size = scores.shape
-        centres, offsets = self._source.offsets(count, rng)
+        centres, offsets = self.source.offsets(count, rng)
         choice, spread = rng.random((2, count, 1))
         kind = np.searchsorted(self.shares.cumsum()[:-1], choice)
         # Steps span a decade, and some are up to 100 times shorter in a coordinate, to suit a narrow neck or a wall.
@@ -57,8 +58,8 @@ class Jumps:
         new = np.where(kind == STEP, scores + offsets * self.step / size**0.5 * 10**decades, centres + offsets)
         if (kind == GLIDE).any():
             renewal = np.minimum(self.renewal * 4 ** (spread - 0.5), 1)
-            new = np.where(kind == GLIDE, self._source.nearby(scores, renewal, rng), new)
-        old_density, new_density = log_sum_exp(self._source.log_terms(np.concatenate([scores, new])), 0).reshape(2, -1)
+            new = np.where(kind == GLIDE, self.source.nearby(scores, renewal, rng), new)
+        old_density, new_density = log_sum_exp(self.source.log_terms(np.concatenate([scores, new])), 0).reshape(2, -1)
         return new, np.where(kind[:, 0] == STEP, 0, old_density - new_density), kind[:, 0]
 
     def forgetting(self, rates: Array) -> float:

@@ -101,6 +101,12 @@ class FollowingObservations(Observations):
     def measurements(self, hypers: Values) -> dict[str, Seen]:
         return self.fixed.measurements(hypers)
 
+    def measured_values(self) -> list[Array]:
+        return self.fixed.measured_values()
+
+    def log_constant(self) -> float:
+        return self.fixed.log_constant()
+
     def content(self) -> Iterator[Array]:
         return self.fixed.content()
 

@@ -123,6 +123,9 @@ class FullObservations(Observations):
     def measurements(self, hypers: Values) -> dict[str, Seen]:
         return self.seen
 
+    def log_constant(self) -> float:
+        return -self._samples * float((1 + np.log(2 * np.pi * self.level**2)).sum())
+
     def content(self) -> Iterator[Array]:
         # Data are rebuilt or projected on each machine, and differ there in their last bits.
         yield from (np.round(self.anchor.frequency * self.detector.mission.duration, 2), np.round(self.power, 1))

@@ -1,0 +1,1 @@
+"""Which model do the data prefer? Evidences, and reversible jump between models."""

@@ -1,0 +1,89 @@
+"""The models to choose between: jobs, which are sampled here, and finished chains."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from hiermc.chain import Result, load
+from hiermc.errors import InputError
+from hiermc.job.build import Job, build_job, seeded
+from hiermc.job.document import Overrides, Source, read_document
+from hiermc.job.plain_yaml import parse
+from hiermc.model import Model
+from hiermc.runner import run_job
+from hiermc.runner.checkpoint import fingerprint
+from hiermc.settings import Settings
+
+Given = Source | Model | Result
+ESS = 300
+"""Unless a job asks for more. The chain only shapes a proposal; the error comes from the draws made with it."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    job: Job
+    result: Result | None = None
+
+    def sampled(self, workers: int | None, progress: bool) -> Result:
+        return self.result or run_job(replace(self.job, output=None), workers=workers, progress=progress)
+
+
+def candidates(
+    given: Sequence[Given] | Mapping[str, Given], overrides: Overrides, seed: int | None
+) -> dict[str, Candidate]:
+    """Each by its name, checked, and all on the same data."""
+    if not isinstance(given, Mapping):
+        names = [_name(each, number) for number, each in enumerate(given, 1)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"two of the models are called '{twice[0]}'. Rename one of the files.")
+        given = dict(zip(names, given, strict=True))
+    if not given:
+        raise InputError("there is no model to weigh. Give jobs or chain files.")
+    found = {name: _candidate(each, overrides, seed) for name, each in given.items()}
+    (first, reference), *others = found.items()
+    for name, other in others:
+        if not _same_data(reference.job.model, other.job.model):
+            raise InputError(
+                f"'{first}' and '{name}' do not fit the same measured values, so their evidences cannot be compared. "
+                "The rows and the value columns must be the same; populations, priors and errors may differ."
+            )
+    return found
+
+
+def _name(given: Given, number: int) -> str:
+    path = given.path if isinstance(given, Result) else given
+    return Path(path).stem if isinstance(path, str | Path) else f"model_{number}"
+
+
+def _candidate(given: Given, overrides: Overrides, seed: int | None) -> Candidate:
+    if isinstance(given, Model):
+        return Candidate(Job("model", given, Settings(ess=ESS, seed=seed or 0)))
+    if isinstance(given, str | Path) and Path(given).is_file() and h5py.is_hdf5(given):
+        given = load(given)
+    if not isinstance(given, Result):
+        document = seeded(read_document(given).overridden(overrides), "sampler.seed", seed)
+        job = build_job(document)
+        asks = "ess" in (document.data.get("sampler") or {})
+        return Candidate(job if asks else replace(job, settings=replace(job.settings, ess=ESS)))
+    where = str(given.path or "")
+    if not given.record.job:
+        raise InputError("this chain's model was built from objects. Give that Model instead.", (), where)
+    if ".py:" in given.record.job:
+        raise InputError(
+            "this chain's job names code, and nothing in a chain is run. Give its job file instead.", (), where
+        )
+    job = build_job(read_document(parse(given.record.job.encode())[0]))
+    if changed := [part for part, value in fingerprint(job).items() if given.record.fingerprint.get(part) != value]:
+        raise InputError(f"these have changed since the chain was made: {', '.join(changed)}.", (), where)
+    return Candidate(job, given)
+
+
+def _same_data(one: Model, other: Model) -> bool:
+    """Value columns may come in any order, and under other parameters' names."""
+    ours, theirs = (sorted(model.observations.measured_values(), key=np.sum) for model in (one, other))
+    return len(ours) == len(theirs) and all(
+        a.shape == b.shape and np.allclose(a, b, rtol=1e-12, atol=0) for a, b in zip(ours, theirs, strict=True)
+    )

@@ -1,0 +1,36 @@
+"""The evidence by importance sampling, from a mixture that is fitted to the chain."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hiermc.arrays import Array, log_sum_exp
+from hiermc.evidence.marginal import Batch, Marginal
+
+LEAST_BATCHES, MOST_BATCHES = 10, 400
+
+
+@dataclass(frozen=True)
+class Evidence:
+    log: float
+    error: float
+    information: float
+    """The divergence of the posterior from the prior: ln Z is the posterior mean of ln L less this."""
+
+
+def evidence(marginal: Marginal, error: float, rng: np.random.Generator) -> Evidence:
+    """Add independent batches until their scatter gives this error."""
+    batches: list[Batch] = []
+    while len(batches) < MOST_BATCHES:
+        batches += [marginal.batch(rng) for _ in range(max(LEAST_BATCHES, len(batches) // 2))]
+        log_weights = np.array([batch.log_weight for batch in batches])
+        log = float(log_sum_exp(log_weights.ravel(), 0) - np.log(log_weights.size))
+        weights = np.exp(log_weights - log)
+        if (reached := mean_error(weights.mean(1))) < error:
+            break
+    log_likelihoods = np.where(weights > 0, [batch.log_likelihood for batch in batches], log)
+    return Evidence(log, float(np.hypot(reached, marginal.error)), float((weights * (log_likelihoods - log)).mean()))
+
+
+def mean_error(independent: Array) -> float:
+    return float(independent.std(ddof=1) / np.sqrt(len(independent)))

@@ -1,0 +1,116 @@
+"""Evidences and reversible jump, against quadrature."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+from scipy.stats import norm
+
+import hiermc
+from hiermc import Gaussian, InputError, Measured, Mixture, Model, Normal, Selection
+
+JOBS = Path(__file__).resolve().parents[3] / "shared/jobs"
+X = np.random.default_rng(5).normal(0.25, np.hypot(1, 0.7), 120)
+MIDPOINTS = (np.arange(300) + 0.5) / 300
+MU, TAU = 2 * MIDPOINTS[:, None, None] - 1, 3 * MIDPOINTS[:, None]
+
+
+def model(mean="mu", error=0.7, x=X, **more):
+    priors = {"tau": (0, 3)} | ({"mu": (-1, 1)} if mean == "mu" else {})
+    return Model({"x": x}, Gaussian({"x": Measured(error=error)}), Normal(of="x", mean=mean, sd="tau"), priors, **more)
+
+
+def integral(log_terms):
+    """Over a grid that fills uniform priors."""
+    totals = log_terms.sum(-1)
+    return logsumexp(totals) - np.log(totals.size)
+
+
+def exact(mean=MU, error=0.7):
+    return integral(norm.logpdf(X, mean, np.hypot(TAU, error)))
+
+
+def rows(models, **options):
+    summary = hiermc.select(models, workers=1, **options).summary()
+    assert summary["converged"]
+    return summary["models"]
+
+
+def assert_near(row, expected):
+    assert row["error"] < 0.1
+    assert abs(row["ln_evidence"] - expected) < 4 * row["error"]
+
+
+@pytest.mark.parametrize("method", ["evidence", "jump"])
+def test_models_of_other_dimensions_and_errors(method):
+    found = rows({"free": model(), "zero": model(0), "noisy": model(error=1.3)}, method=method)
+    logs = np.array([exact(), exact(0), exact(error=1.3)])
+    for row, log, share in zip(found.values(), logs, np.exp(logs - logsumexp(logs)), strict=True):
+        assert_near(row, log)
+        assert abs(row["probability"] - share) < 4 * row["probability_error"] < 0.06
+
+
+def test_the_quoted_error_matches_the_scatter(tmp_path):
+    job = {
+        "sources": {"file": str(tmp_path / "x.csv"), "measured": {"x": {"error": 0.7}}},
+        "population": [{"model": "normal", "of": "x", "mean": "mu", "sd": "tau"}],
+        "priors": {"mu": [-1, 1], "tau": [0, 3]},
+    }
+    np.savetxt(tmp_path / "x.csv", X, header="x", comments="")
+    hiermc.run(job, output=tmp_path / "fit.h5", ess=200, workers=1)
+    found = [rows([tmp_path / "fit.h5"], seed=seed)["fit"] for seed in range(25)]
+    misses, errors = np.array([(row["ln_evidence"] - exact(), row["error"]) for row in found]).T
+    # An rms of 25 values is good to 14%, and the test allows three times that.
+    assert np.sqrt(np.mean(misses**2) / np.mean(errors**2)) == pytest.approx(1, abs=0.42)
+
+
+def test_jump_returns_the_prior_when_the_data_say_nothing():
+    two = Mixture(of="x", weights=["w"], components=[Normal(mean="a", sd=1), Normal(mean="b", sd=2)])
+    priors = {"w": (0, 1), "a": (-1, 1), "b": (-1, 1)}
+    vague = {
+        "one": model(error=1e4, x=X[:5]),
+        "two": Model({"x": X[:5]}, Gaussian({"x": Measured(error=1e4)}), two, priors),
+    }
+    row = rows(vague, method="jump")["two"]
+    assert abs(row["probability"] - 0.5) < 4 * row["probability_error"] < 0.04
+
+
+def test_with_a_selection():
+    x, sd = X[X > 0], np.hypot(TAU, 0.7)
+    (row,) = rows([model(x=x, selection=Selection(measured={"x": [0, None]}))]).values()
+    assert_near(row, integral(norm.logpdf(x, MU, sd) - norm.logsf(0, MU, sd)))
+
+
+def test_weights_that_exceed_one_are_no_part_of_the_prior():
+    three = Mixture(of="x", weights=["u", "v"], components=[Normal(mean=0.2, sd=1)] * 3)
+    (row,) = rows([Model({"x": X}, Gaussian({"x": Measured(error=0.7)}), three, {"u": (0, 1), "v": (0, 1)})]).values()
+    assert_near(row, norm.logpdf(X, 0.2, np.hypot(1, 0.7)).sum())
+
+
+def test_doubling_a_pinned_prior_costs_ln_2():
+    assert rows([model(0)])["model_1"]["change_if_priors_doubled"] == pytest.approx(-np.log(2), abs=0.03)
+
+
+def test_other_data_are_refused():
+    with pytest.raises(InputError, match="do not fit the same measured values"):
+        hiermc.select([model(), model(x=X + 1e-6)])
+
+
+def test_the_averaged_population_is_normalised_and_saved(tmp_path):
+    choice = hiermc.select({"$free$": model(), "zero": model(0)}, workers=1)
+    curve = choice.averaged()["x"]
+    assert np.trapezoid(curve.density.mean(0), curve.grid) == pytest.approx(1, abs=0.01)
+    assert [file.name for file in choice.save(tmp_path)] == ["select.json", "averaged_population.png"]
+
+
+@pytest.mark.skipif(not JOBS.exists(), reason="needs ../shared")
+@pytest.mark.parametrize("name", ["toy2_noise", "stacked_samples"])
+def test_shared_jobs_through_the_command(name, tmp_path):
+    command = [sys.executable, "-m", "hiermc", "select", JOBS / f"{name}.yaml", "--json", "--workers", "1"]
+    row = json.loads(subprocess.run(command, capture_output=True, check=True, cwd=tmp_path).stdout)["models"][name]
+    assert abs(row["ln_evidence"] - json.loads((JOBS / "expected.json").read_text())[name]["ln_evidence"]) < 0.1
+    assert not list(tmp_path.iterdir())

@@ -43,6 +43,6 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("job", sorted(ROOT.glob("configs/*")), ids=lambda job: job.name)
+@pytest.mark.parametrize("job", sorted(ROOT.glob("configs/*.yaml")), ids=lambda job: job.name)
 def test_every_config_loads(job):
     assert load_job(job).model.truth

@@ -3,7 +3,17 @@
 from dataclasses import fields
 from typing import Annotated, Any, ClassVar, Literal, Self, Union
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag, create_model, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    create_model,
+    model_validator,
+)
 
 from hiermc.errors import InputError, suggest
 from hiermc.likelihoods.sample_priors import MISSING_PRIOR
@@ -35,6 +45,13 @@ def _pair(bounds: list[Any]) -> list[Any]:
     return bounds
 
 
+def _positive(number: float) -> float:
+    if not 0 < number < float("inf"):
+        raise InputError(f"expected a finite number above 0, not {number:g}.")
+    return number
+
+
+Positive = Annotated[float, AfterValidator(_positive)]
 Whole = Annotated[int, BeforeValidator(_whole)]
 Text = Annotated[str, Field(min_length=1)]
 Slot: Any = one_of("a number or a name", float=float, str=Text)
@@ -206,7 +223,6 @@ class SelectionSection(Section):
 
 
 class JobSection(Section):
-    not_built = ("expected_detections",)
     may_be_empty = ("selection", "truth", "sampler", "output", "study")
 
     sources: SourcesSection
@@ -214,6 +230,8 @@ class JobSection(Section):
     priors: dict[str, Prior]
     selection: SelectionSection | None = None
     truth: dict[str, Numbers] | None = None
+    expected_detections: Positive | None = None
+    """The Poisson mean, which only `hiermc compare` uses."""
     sampler: SamplerSection = {}
     output: Text | None = None
     study: Any = None

@@ -1,0 +1,1 @@
+from tests.runner.conftest import scratch_folder  # noqa: F401

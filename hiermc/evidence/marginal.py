@@ -129,4 +129,6 @@ def _valid_share(model: Model, rng: np.random.Generator) -> float:
     hypers, log_prior = model.hypers(model.priors.draw_scores(4096, rng))
     columns = {name: column[:1] for name, column in model.columns.items()}
     drawn = model.population.draw(columns | hypers, (len(log_prior), 1, 1), rng)
-    return float((~np.isnan(list(drawn.values())).any((0, 2, 3)) & np.isfinite(log_prior)).mean())
+    weights = sum(np.exp(branch.log_weight(columns | drawn | hypers)) for branch in model.branches)
+    valid = ~np.isnan(list(drawn.values())).any(0) & (weights > 0)
+    return float((valid.ravel() & np.isfinite(log_prior)).mean())

@@ -31,7 +31,7 @@ SIZES = 10.0 ** np.arange(-2, 2.01, 0.25)
 
 
 def forecast(job: Source, *, set: Overrides = (), vary: Overrides = (), seed: int = 0) -> "Forecast":
-    """The errors that a job's simulated catalogue should give. `vary`, such as {"sources.mission": [...]}, adds cases."""
+    """The errors that a job's simulated catalogue should give. `vary` has a list of cases for each of some keys."""
     document, axes = read_document(job).overridden(set), assigned(vary, "--vary")
     for key, values in axes.items():
         if not isinstance(values, list | tuple) or not values:

@@ -19,7 +19,7 @@ def main() -> None:
 
 
 def _status(started: float) -> int:
-    from hiermc.cli.choosing import app  # with all the commands on it
+    from hiermc.cli.comparing import app  # with all the commands on it
     from hiermc.errors import InputError
 
     try:

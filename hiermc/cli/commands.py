@@ -9,7 +9,6 @@ import typer
 from typer import Argument, Option
 
 from hiermc.cli import NOT_CONVERGED
-from hiermc.cli.comparing import compare
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -162,9 +161,6 @@ def simulate(
     write_catalogue(catalogue, output, overwrite)
     written = {"file": str(output), "sources": len(catalogue), "columns": catalogue.names}
     _show(written if as_json else f"Wrote {len(catalogue)} sources to {output}")
-
-
-app.command()(compare)
 
 
 @app.command()

@@ -6,11 +6,14 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from hiermc.cli.choosing import Folder, app
+from hiermc.cli.commands import AsJson
 from hiermc.errors import InputError
 
 Texts = list[str] | None
 
 
+@app.command()
 def compare(
     models: Annotated[
         list[str], Argument(metavar="MODEL...", help="Jobs, chains, tables of samples or their YAML, or patterns.")
@@ -33,8 +36,8 @@ def compare(
         Texts, Option("--set", metavar="[NAME:]KEY=VALUE", help="Replace a key of every model, or of one.")
     ] = None,
     seed: Annotated[int, Option(help="The seed of every random number.")] = 0,
-    output: Annotated[Path | None, Option(metavar="FOLDER", help="Write the JSON and the figures here.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")] = False,
+    output: Folder = None,
+    as_json: AsJson = False,
 ) -> None:
     """Measure how far apart population models are, and how many detections tell them apart."""
     from hiermc.comparison import analysis
@@ -42,11 +45,11 @@ def compare(
     result = analysis.compare(
         models, of=_names(of), masses=_names(masses), weight=weight, errors=_pairs(error, "--error"),
         reference_mass=reference_mass, detections=detections, catalogue=catalogue, reference=reference,
-        priors=_pairs(prior, "--prior"), z=z, threshold=threshold, vary=_grid(vary), overrides=assignments or (),
+        priors=_pairs(prior, "--prior"), z=z, threshold=threshold, vary=_grid(vary), set=assignments or (),
         seed=seed,
     )  # fmt: skip
     if output:
-        result.save(output.expanduser())
+        result.save(output)
         print(f"Figures: {output}", file=sys.stderr)
     sys.stdout.writelines(result.json_lines() if as_json else [f"{result}\n"])
 

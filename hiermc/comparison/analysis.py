@@ -37,7 +37,7 @@ def compare(
     z: float = 1.0,
     threshold: float | None = None,
     vary: Mapping[str, Sequence[Any]] | None = None,
-    overrides: Overrides = (),
+    set: Overrides = (),
     seed: int = 0,
 ) -> Comparison:
     """Compare jobs, chains and tables of samples: files, patterns or mappings, in a list or by name.
@@ -55,7 +55,7 @@ def compare(
     is_one = isinstance(models, str | Path) or (isinstance(models, Mapping) and {"population", "samples"} & {*models})
     sources: Any = [models] if is_one else models
     table_keys = {key: value for key, value in (("masses", masses), ("weight", weight)) if value}
-    entries = loading.entries(sources, table_keys, overrides, vary or {}, notes)
+    entries = loading.entries(sources, table_keys, set, vary or {}, notes)
     names = [entry.name for entry in entries]
     centre = 0 if reference is None else _index(reference, names, "--reference")
     prior = np.ones(len(names))
@@ -124,11 +124,12 @@ def _survey(
 ) -> Survey:
     expected = [model.expected for model in models]
     if detections is None and None not in expected:
-        return Survey(np.array(expected, float), True, prior)
+        spread = [m.size**-0.5 if isinstance(m, Sampled) and m.counted else 0 for m in models]
+        return Survey(np.array(expected, float), True, prior, np.array(spread))
     if detections is None and any(expected):
         notes.append("Not every model has an expected number of detections, so only shapes are compared.")
     count = detections or (DETECTIONS if points is None else len(next(iter(points.values()))))
-    return Survey(np.full(len(models), float(count)), False, prior)
+    return Survey(np.full(len(models), float(count)), False, prior, np.zeros(len(models)))
 
 
 def _log_ratios(survey: Survey) -> Array | None:
@@ -153,7 +154,9 @@ def _distances(pairs: Divergences, survey: Survey, z: float) -> dict[str, Any]:
     }
     if q is not None:
         figures["kl_rate"] = sizes * formulas.rate_divergence(q)
-        figures["detections_needed_rate"] = formulas.needed(*formulas.moments(0 * q, 0 * q, q), z)
+        figures["detections_error"] = survey.sizes * survey.noise
+        resolved = np.where(abs(q) > 2 * np.hypot.outer(survey.noise, survey.noise), q, np.nan)
+        figures["detections_needed_rate"] = formulas.needed(*formulas.moments(0 * q, 0 * q, resolved), z)
     return figures
 
 

@@ -1,6 +1,7 @@
 """How often each model has the highest posterior, in catalogues simulated from each."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,11 +21,15 @@ FEWEST_SAMPLES = 100
 """A model with fewer cannot stand in for the truth."""
 
 
+@dataclass(frozen=True)
 class Survey:
     """Catalogues of a Poisson count about each model's `sizes`, or of exactly that count."""
 
-    def __init__(self, sizes: Array, poisson: bool, prior: Array) -> None:
-        self.sizes, self.poisson, self.prior = sizes, poisson, prior
+    sizes: Array
+    poisson: bool
+    prior: Array
+    noise: Array
+    """The relative error of each size."""
 
     def counts(self, truth: int, catalogues: int, rng: np.random.Generator) -> Array:
         size = self.sizes[truth]

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from hiermc.arrays import Array
 from hiermc.comparison import formulas
+from hiermc.comparison.neighbourhood import nearest
 from hiermc.plots import save
 from hiermc.plots.style import DATA, ENSEMBLES, PLAIN, POSTERIOR, TRUTH, new_figure, panels, shared_legend
 
@@ -36,7 +37,7 @@ def detections(found: Found) -> Figure:
 
 def confusion(found: Found) -> Figure:
     figure = new_figure(None, 8, 7)
-    title = "share of catalogues in which the model is picked (grey: not simulated)"
+    title = "how often the model is picked (grey: not simulated)"
     _matrix(figure.add_subplot(), found["names"], found["confusion"], title, Normalize(0, 1))
     return figure
 
@@ -73,17 +74,19 @@ def _intervals(names: Sequence[str], centres: Array, spreads: Array, label: str)
     panel.errorbar(centres[shown], rows[shown], xerr=spreads[shown], fmt="o", ms=4, color=POSTERIOR)
     panel.axvline(0, color=DATA, lw=1)
     panel.set_yticks(rows, names, size=8, **PLAIN)
-    panel.set_xscale("symlog", linthresh=10)
-    panel.xaxis.set_major_formatter("{x:g}")
+    if (high := (centres + spreads)[shown].max(initial=0)) > 50:
+        panel.set_xscale("symlog", linthresh=10)
+        panel.set_xlim(1.1 * (centres - spreads)[shown].min(initial=-0.5), 1.3 * high)
+        panel.xaxis.set_major_formatter("{x:g}")
     panel.set_ylim(len(names) - 0.5, -0.5)
     panel.set_xlabel(label, **PLAIN)
     return figure
 
 
 def difference(found: Found) -> Figure:
-    truth = found["names"].index(found["reference"])
+    truth, order = nearest(found)
     mean, variance, status = (found[key][truth] for key in ("delta_mean", "delta_variance", "status"))
-    order = [j for j in np.argsort(np.nan_to_num(mean, nan=0)) if j != truth][:MOST_LABELS]
+    order = order[:MOST_LABELS]
     names = [found["names"][j] + (f" ({status[j]})" if status[j] in MARKS else "") for j in order]
     label = f"ln L(truth) - ln L(model): mean and sd\ntruth: {found['reference']}"
     return _intervals(names, mean[order], np.sqrt(variance[order]), label)
@@ -110,6 +113,7 @@ def volume(found: Found) -> Figure:
     right.set_ylabel("effective dimension between t and 4t")
     if np.isnan(dimension).all():
         right.text(0.5, 0.5, found["consistent"]["status"], ha="center", transform=right.transAxes)
+        right.set_yticks([])
     for panel in (left, right):
         panel.set(xscale="log", xlabel="t", xlim=threshold[[0, -1]])
         panel.axvline(found["consistent"]["threshold"], color=DATA, lw=1, ls=":")
@@ -118,7 +122,7 @@ def volume(found: Found) -> Figure:
 
 def contours(found: Found) -> Figure:
     """Lines of equal Z: in rate and shape with S = 2D, or for a fixed count in S and D."""
-    truth = found["names"].index(found["reference"])
+    truth = nearest(found)[0]
     size, kl, status = found["detections"][truth], found["kl"][truth], found["status"][truth]
     figure, (panel,) = panels(None, 1, 6.5, 4.6, 1)
     shown = np.isfinite(kl) & (kl > 0) & (status != "not resolved")
@@ -137,16 +141,16 @@ def contours(found: Found) -> Figure:
         panel.set(xscale="log", xlabel="S, the variance of ln(p*/p)")
     separation = formulas.separation(size * mean, size * variance)
     panel.contourf(across, heights, separation, [0, found["z"]], colors=[POSTERIOR], alpha=0.15)
-    lines = panel.contour(across, heights, separation, found["z"] * np.array([1, 2, 3]), colors=POSTERIOR)
-    panel.clabel(lines, fmt="Z = %g", fontsize=8)
+    for level, style in zip(found["z"] * np.array([1, 2, 3]), ("-", "--", ":"), strict=True):
+        panel.contour(across, heights, separation, [level], colors=POSTERIOR, linestyles=style)
+        panel.plot([], [], style, color=POSTERIOR, label=f"Z = {level:g}")
     for kind, mark in (("resolved", "o"), ("lower bound", "^"), ("not resolved", "x")):
         if (chosen := (status == kind) & (np.arange(len(kl)) != truth)).any():
             y = np.where(shown, kl, 1.2 * heights[0])[chosen]
             panel.plot(np.maximum(x, across[0])[chosen], y, mark, ms=4, color=TRUTH, label=f"D: {kind}")
     panel.set(yscale="log", ylabel="D")
     panel.set_title(f"truth: {found['reference']}, {size:.4g} detections", size=10, **PLAIN)
-    if panel.lines:
-        shared_legend(figure, 3)
+    shared_legend(figure, 3)
     return figure
 
 
@@ -161,8 +165,8 @@ def pca(found: Found) -> Figure:
         left.set_xlabel(name, **PLAIN)
         left.set_ylabel("mode" if count else "no mode is resolved")
         ranks = np.arange(1, len(each["eigenvalues"]) + 1)
-        right.plot(ranks, np.maximum(each["eigenvalues"], 1e-30), "o", color=POSTERIOR)
-        right.set(yscale="log", xlabel="mode", ylabel="eigenvalue", xticks=ranks)
+        right.plot(ranks, np.where(each["shares"] > 1e-12, each["eigenvalues"], np.nan), "o", color=POSTERIOR)
+        right.set(yscale="log" if each["shares"][0] else "linear", xlabel="mode", ylabel="eigenvalue", xticks=ranks)
         if each["noise_floor"] > 1e-9 * each["eigenvalues"][0]:
             right.axhline(each["noise_floor"], color=TRUTH, ls="--", label="Monte Carlo noise")
     shared_legend(figure, 5)

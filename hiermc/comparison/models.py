@@ -21,6 +21,8 @@ class Sampled:
     weights: Array
     expected: float | None = None
     """The mean number of detections, if it is known."""
+    counted: bool = False
+    """Whether that mean comes from the samples, and so has their noise."""
 
     @property
     def size(self) -> float:
@@ -39,7 +41,8 @@ class Sampled:
             raise InputError("has no sample with a weight above 0.")
         points = {name: quantity(name, self.points)[weights > 0] for name in of}
         points |= {name: error.added(name, points[name], rng) for name, error in errors.items()}
-        return Sampled(points, weights[weights > 0], _times(self.expected, weights.sum() / self.weights.sum()))
+        expected = _times(self.expected, weights.sum() / self.weights.sum())
+        return Sampled(points, weights[weights > 0], expected, self.counted or volume is not None)
 
 
 @dataclass(frozen=True)

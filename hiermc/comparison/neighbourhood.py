@@ -1,6 +1,6 @@
 """The models that a survey cannot tell from the reference: their prior volume, its dimension and their shapes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,13 @@ STEP = 4
 MODES = 5
 FINE, COARSE = 800, 30
 """Cells for densities and for samples."""
+
+
+def nearest(found: Mapping[str, Any]) -> tuple[int, list[int]]:
+    """The reference's index, and the others' in the order of T, resolved or not."""
+    truth = found["names"].index(found["reference"])
+    mean = found["detections"][truth] * found["kl"][truth] + (found["kl_rate"][truth] if found["rates"] else 0)
+    return truth, [index for index in np.argsort(mean, kind="stable").tolist() if index != truth]
 
 
 def default_threshold(mean: Array) -> float:

@@ -40,6 +40,7 @@ def in_region(probability: Array) -> Array:
 def rank(names: Sequence[str], shapes: Array, error: Array, count: int, survey: Survey) -> list[dict[str, Any]]:
     """Probabilities are given only if no model that could matter has an error that would change them."""
     log_likelihood = survey.log_likelihood(shapes[None], np.array([count]))[0]
+    error = np.hypot(error, (count - survey.sizes) * survey.noise)  # d ln L / d ln mu = n - mu
     score = log_likelihood + np.log(survey.prior)
     order = np.argsort(-score, kind="stable")
     gap, doubt = score[order[0]] - score, 2 * np.hypot(error, error[order[0]])

@@ -4,25 +4,23 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from hiermc.chain.digits import rounded
 from hiermc.chain.report import tables
+from hiermc.comparison.neighbourhood import nearest
 
 MOST_ROWS = 30
 
 
 def render(found: Mapping[str, Any]) -> RenderableType:
     names = found["names"]
-    truth = names.index(found["reference"])
+    truth, order = nearest(found)
     size = f"{found['detections'][truth]:.4g}"
     survey = f"{size} expected detections" if found["rates"] else f"{size} detections, shapes only"
     parts: list[RenderableType] = [Text(f"Truth: {names[truth]}, over {', '.join(found['parameters'])}; {survey}.\n")]
-    order = np.argsort(np.nan_to_num(found["delta_mean"][truth], nan=0), kind="stable")
-    nearest = [truth, *order[order != truth]][:MOST_ROWS]
-    parts += tables({names[j]: _row(found, truth, j) for j in nearest}, "model")
+    parts += tables({names[j]: _row(found, truth, j) for j in [truth, *order][:MOST_ROWS]}, "model")
     lines = [
         "D is the KL divergence of the shape, ΔlnL is ln L(truth) - ln L(model), and Z is its mean over its sd.",
         f"`needed` detections give Z = {found['z']:g}. `picked` is how often the model has the highest posterior.",
@@ -43,7 +41,7 @@ def _number(value: float, form: str = ".3g") -> str:
 
 def _row(found: Mapping[str, Any], i: int, j: int) -> dict[str, str]:
     status, kl, error = (found[key][i, j] for key in ("status", "kl", "kl_error"))
-    above, below = ("> ", "< ") if status == "lower bound" else ("", "")
+    above, below = ("≳ ", "≲ ") if status == "lower bound" else ("", "")
     value = f"{rounded(kl, max(error, 1e-3 * kl))} ± {error:.1g}" if error > 0 else f"{kl:.4g}"
     shape = {"resolved": value, "lower bound": f"> {value}"}.get(status, status)
     mean, sd = found["delta_mean"][i, j], math.sqrt(found["delta_variance"][i, j])

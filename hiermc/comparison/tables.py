@@ -60,7 +60,7 @@ def read_table(file: Path, keys: TableSection, names: Iterable[str]) -> Sampled:
             expected = _header_rate(file, keys.header_rate) * (keys.exposure or 1)
     elif not expected and (keys.weight or keys.exposure):
         expected = weights.sum() * (keys.exposure or 1)
-    return Sampled(points, weights, expected)
+    return Sampled(points, weights, expected, counted=not keys.expected_detections)
 
 
 def own_names(file: Path, keys: TableSection) -> list[str]:

@@ -71,7 +71,7 @@ def test_bad_input(command, arguments, message):
 def test_a_job_with_expected_detections_runs_and_compares(command):
     job = load_job("job.yaml", ["expected_detections=7"])
     assert "expected_detections: 7" in job.text
-    assert compare(["job.yaml"] * 2, overrides=["expected_detections=7"])["names"] == ["job", "job#2"]
+    assert compare(["job.yaml"] * 2, set=["expected_detections=7"])["names"] == ["job", "job#2"]
 
 
 def fitted(job):

@@ -75,8 +75,9 @@ def test_repeated_values_and_refused_cuts(dimensions):
     is_candidate, w = np.arange(2700) >= 1500, rng.random(2700)
     w /= np.where(is_candidate, w[is_candidate].sum(), w[~is_candidate].sum())
     sets = [Sampled(dict(zip("abc", x[side].T, strict=False)), w[side]) for side in (~is_candidate, is_candidate)]
-    expected = plain_bins(x, w, is_candidate, 0, 5)
-    assert len(expected) < 32
+    levels = 4 if dimensions == 1 else 5  # for an effective size of 900
+    expected = plain_bins(x, w, is_candidate, 0, levels)
+    assert len(expected) < 2**levels
     assert np.sort(binned(*sets)[:, 0]) == approx(np.sort(np.transpose(expected)))
 
 
@@ -113,6 +114,14 @@ def test_a_model_is_not_recognised_by_its_own_noise():
     assert np.diag(found["confusion"]).mean() < 0.2
     assert all(np.isnan(each["probability"]) for each in found["ranking"])
     assert found["consistent"]["status"] == "not resolved" and found["pca"]["x"]["resolved_modes"] == 0
+
+
+def test_counts_from_few_samples_are_not_trusted():
+    files = [table(f"{size}.csv", x=np.linspace(0, 1, size)) for size in (100, 110, 400)]
+    found = compare(files, set=["exposure=1"], catalogue={"x": np.linspace(0, 1, 200)})
+    assert found["detections_error"] == approx(np.sqrt([100, 110, 400]))
+    assert np.isnan(found["detections_needed_rate"][0, 1:]).tolist() == [True, False]
+    assert {each["name"]: each["error"] for each in found["ranking"]}["100"] == approx(10, rel=0.05)
 
 
 def test_selection_and_error_act_on_samples():

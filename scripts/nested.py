@@ -46,10 +46,16 @@ def sculptor(job, file):
 
 def black_holes(job, file):
     from hiermc.job import load_job
+    from hiermc.model.monte_carlo import Focus
 
     model = load_job(job).model
-    runs = lambda points: (dict(zip(model.priors.names, run.T, strict=True)) for run in np.array_split(points, 12))  # noqa: E731
-    return lambda points: np.concatenate([model.evaluate(run).log_likelihood for run in runs(points)])
+    sums = model.focused(Focus(np.zeros((1, model.priors.size)), 0, 0)).sums
+
+    def few(points):
+        hypers = dict(zip(model.priors.names, points.T[..., None, None], strict=True))
+        return sums.samples.log_total(hypers)[0] - sums.fraction.log_total(hypers)[0]
+
+    return lambda points: np.concatenate([few(points[start : start + 8]) for start in range(0, len(points), 8)])
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
+from compare_speed import time_grid
 from timing import ROOT, SHARED, Timed, timed, timed_run
 
 JOBS = SHARED / "jobs"
@@ -55,7 +56,13 @@ def toys(peers: str, seeds: range, folder: Path) -> None:
         print(f"{job}: done in {ours:.1f} s; NumPyro starts in {median(timed(*peer).seconds for _ in seeds):.1f} s")
 
 
-CASES: dict[str, Callable[[str, range, Path], None]] = {case.__name__: case for case in (toys, galaxy, other_galaxy)}
+def model_grid(peers: str, seeds: range, folder: Path) -> None:
+    time_grid(folder)
+
+
+CASES: dict[str, Callable[[str, range, Path], None]] = {
+    case.__name__: case for case in (toys, galaxy, other_galaxy, model_grid)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

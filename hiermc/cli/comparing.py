@@ -45,7 +45,7 @@ def compare(
     result = analysis.compare(
         models, of=_names(of), masses=_names(masses), weight=weight, errors=_pairs(error, "--error"),
         reference_mass=reference_mass, detections=detections, catalogue=catalogue, reference=reference,
-        priors=_pairs(prior, "--prior"), z=z, threshold=threshold, vary=_grid(vary), set=assignments or (),
+        priors=_pairs(prior, "--prior"), z=z, threshold=threshold, vary=vary or (), set=assignments or (),
         seed=seed,
     )  # fmt: skip
     if output:
@@ -66,14 +66,3 @@ def _pairs(texts: Texts, option: str) -> dict[str, Any]:
             raise InputError(f"expected NAME=VALUE, not '{text}'.", (), option)
         pairs[name.strip()] = value
     return pairs
-
-
-def _grid(texts: Texts) -> dict[str, Any]:
-    from hiermc.job import Document
-
-    grid = {}
-    for key, text in _pairs(texts, "--vary").items():
-        grid[key] = Document().overridden([f"values={text}"], "--vary").data.get("values")
-        if not isinstance(grid[key], list) or not grid[key]:
-            raise InputError(f"expected a list such as [1, 2], not '{text}'.", (key,), "--vary")
-    return grid

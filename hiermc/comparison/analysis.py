@@ -36,7 +36,7 @@ def compare(
     priors: Mapping[str, float | str] | None = None,
     z: float = 1.0,
     threshold: float | None = None,
-    vary: Mapping[str, Sequence[Any]] | None = None,
+    vary: Overrides = (),
     set: Overrides = (),
     seed: int = 0,
 ) -> Comparison:
@@ -55,7 +55,7 @@ def compare(
     is_one = isinstance(models, str | Path) or (isinstance(models, Mapping) and {"population", "samples"} & {*models})
     sources: Any = [models] if is_one else models
     table_keys = {key: value for key, value in (("masses", masses), ("weight", weight)) if value}
-    entries = loading.entries(sources, table_keys, set, vary or {}, notes)
+    entries = loading.entries(sources, table_keys, set, vary, notes)
     names = [entry.name for entry in entries]
     centre = 0 if reference is None else _index(reference, names, "--reference")
     prior = np.ones(len(names))

@@ -17,7 +17,7 @@ from hiermc.comparison.tables import TableSection, own_names, read_table
 from hiermc.errors import InputError, suggest
 from hiermc.files import matching
 from hiermc.job import Document, Overrides, Source, read_document
-from hiermc.job.document import Origin, _assignments
+from hiermc.job.document import Origin, _assignments, assigned
 from hiermc.job.schema import JobSection
 from hiermc.job.validation import validate_section
 from hiermc.readers.formats import HDF5, opened, starts_with
@@ -52,7 +52,7 @@ def entries(
     sources: Sequence[Source] | Mapping[str, Source],
     table_keys: Mapping[str, Any],
     overrides: Overrides,
-    vary: Mapping[str, Sequence[Any]],
+    vary: Overrides,
     notes: list[str],
 ) -> list[Entry]:
     labelled = sources.items() if isinstance(sources, Mapping) else [("", source) for source in sources]
@@ -63,7 +63,11 @@ def entries(
     found = _named([each for entry in given for each in _expanded(entry)])
     if vary and all(entry.is_table for entry in found):
         raise InputError("makes a grid from a job, but every model is a table.", (), "--vary")
-    varied = (each for entry in found for each in ([entry] if entry.is_table else _varied(entry, vary)))
+    axes = assigned(vary, "--vary")
+    for key, values in axes.items():
+        if not isinstance(values, list | tuple) or not values:
+            raise InputError(f"expected a list such as [1, 2], not {values!r}.", (key,), "--vary")
+    varied = (each for entry in found for each in ([entry] if entry.is_table else _varied(entry, axes)))
     found = list(itertools.islice(varied, MOST_MODELS + 1))
     if not 2 <= len(found) <= MOST_MODELS:
         count = len(found) if len(found) < 2 else "more"

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import CubicHermiteSpline, CubicSpline, PchipInterpolator
 from scipy.special import ndtr
 
 from hiermc.arrays import Array, Values, log_normal, log_sum_exp, numerical
@@ -42,7 +42,7 @@ class Blurred(Factor):
         terms += log_normal((u - grid[:, None, None]) / noise.sd) + (np.log(volume(x)) if volume else 0)
         log_density = log_sum_exp(np.where(terms < np.inf, terms, -np.inf).reshape(len(grid), -1), 1)
         grid, log_density = grid[np.isfinite(log_density)], log_density[np.isfinite(log_density)]
-        self.spline = CubicSpline(grid, log_density)
+        self.spline = _spline(grid, log_density - log_density.max())
         self.fine = np.interp(np.arange(0, len(grid) - 1, 1 / 32), np.arange(len(grid)), grid)
         mass = cumulative_trapezoid(np.exp(self.spline(self.fine)), self.fine, initial=0)
         self.shares, self.log_total = mass / mass[-1], np.log(mass[-1])
@@ -73,6 +73,12 @@ class Blurred(Factor):
         """The true density has been checked."""
 
 
+def _spline(grid: Array, log_density: Array) -> CubicHermiteSpline:
+    """Smooth near the peak, and monotone far below it, where huge steps would make a smooth spline ring."""
+    smooth, monotone = CubicSpline(grid, np.maximum(log_density, -100)), PchipInterpolator(grid, log_density)
+    return CubicHermiteSpline(grid, log_density, np.where(log_density > -30, smooth(grid, 1), monotone(grid, 1)))
+
+
 def _knots(true: Distribution, hypers: Values) -> Array:
     """Quantiles of each component, which crowd at its edges."""
     knots = []
@@ -88,7 +94,9 @@ def _knots(true: Distribution, hypers: Values) -> Array:
 
 def _grid(knots: Array, sd: float) -> Array:
     """Points that resolve the blurred density, and then reach far out for the sake of other models."""
-    near = np.unique(knots[:, None] + sd * np.arange(-8, 9))
+    crowded = knots[np.r_[0, np.flatnonzero(np.diff(knots) < sd), -1]]
+    between = np.linspace(knots[:-1], knots[1:], 4, endpoint=False)
+    near = np.union1d(crowded[:, None] + sd * np.arange(-8, 9), between)
     kept = [near[0]]
     for point in near:  # nothing is sharper than the error, and a spline rings between points that nearly coincide
         if point - kept[-1] > sd / 4:

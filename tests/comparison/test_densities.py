@@ -6,6 +6,7 @@ from pytest import approx
 from scipy import stats
 from scipy.integrate import quad
 from scipy.optimize import brentq
+from scipy.special import digamma, gammaln
 
 from hiermc import compare
 from hiermc.comparison import confusion, formulas, neighbourhood, ranking
@@ -192,6 +193,14 @@ def test_selection_comes_before_error(errors, blur):
     found = compare(models, reference_mass=1, errors=errors)
     assert found["detections"][0] == approx(1.324785, rel=1e-4)
     assert found["kl"][0, 1] == approx(gaussian_kl(0.225, np.hypot(0.3, blur), 0.4, np.hypot(0.4, blur)), rel=0.01)
+
+
+@pytest.mark.parametrize("error", ["1%", 1e-6])
+def test_a_small_error_changes_little(error):
+    shape = 0.3 if error == "1%" else 5  # in ln x, the first falls as exp(-exp(u))
+    models = [job({"model": "gamma", "of": "x", "shape": each, "scale": 1}) for each in (shape, shape + 0.01)]
+    expected = gammaln(shape + 0.01) - gammaln(shape) - 0.01 * digamma(shape)
+    assert compare(models, errors={"x": error})["kl"][0, 1] == approx(expected, rel=0.01)
 
 
 def test_marginals_are_exact_only_where_they_separate():

@@ -1,6 +1,7 @@
 """A job's files. One that is written is either whole or not there, and never takes the place of an input."""
 
 import glob
+import json
 import os
 import tempfile
 import time
@@ -57,6 +58,12 @@ def check_writable(path: Path) -> None:
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
+
+
+def write_json(data: object, path: Path) -> Path:
+    with replacing(path) as temporary:
+        temporary.write_text(json.dumps(data, indent=2) + "\n")
+    return path
 
 
 def is_pattern(path: Path) -> bool:

@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from compare_speed import time_grid
 from timing import ROOT, SHARED, Timed, timed, timed_run
 
 from hiermc.cli import NOT_CONVERGED
@@ -129,8 +130,13 @@ def coming_catalogue(bench: Bench) -> None:
         print(f"coming catalogue: {figures}; {verdict}", flush=True)
 
 
+def model_grid(bench: Bench) -> None:
+    time_grid(bench.folder)
+
+
 CASES: dict[str, Callable[[Bench], None]] = {
-    case.__name__: case for case in (toys, line, galaxy, other_galaxy, lisa, study, black_holes, coming_catalogue)
+    case.__name__: case
+    for case in (toys, line, galaxy, other_galaxy, lisa, study, black_holes, coming_catalogue, model_grid)
 }
 
 if __name__ == "__main__":

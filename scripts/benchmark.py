@@ -1,7 +1,8 @@
 """Time hiermc beside its peers: whole processes, one core each, medians over seeds. Run nothing else meanwhile.
 
 Usage: python scripts/benchmark.py [CASE...] [--peers PYTHON] [--seeds 3] [--peer-seeds 1]
-PYTHON is an interpreter that has the peers: pip install numpyro gwpopulation==1.4.0 h5py.
+PYTHON is an interpreter that has the peers: pip install numpyro gwpopulation==1.4.0 h5py. The case `evidence`
+needs nautilus-sampler beside hiermc.
 The jobs, data and peers come from ../shared.
 """
 
@@ -134,10 +135,17 @@ def model_grid(bench: Bench) -> None:
     time_grid(bench.folder)
 
 
-CASES: dict[str, Callable[[Bench], None]] = {
-    case.__name__: case
-    for case in (toys, line, galaxy, other_galaxy, lisa, study, black_holes, coming_catalogue, model_grid)
-}
+def evidence(bench: Bench) -> None:
+    for job in (JOBS / f"{name}.yaml" for name in ("toy2_noise", "sculptor", "black_holes")):
+        ours = timed(sys.executable, "-m", "hiermc", "select", job, "--error", 0.1, "--json", "--quiet")
+        theirs, row = timed(sys.executable, ROOT / "scripts/nested.py", job), ours.report["models"][job.stem]
+        figures = [f"{each['ln_evidence']:.2f} ± {each['error']:.2f}" for each in (row, theirs.report)]
+        times = f"{figures[0]} in {ours.seconds:.1f} s; nautilus {figures[1]} in {theirs.seconds:.1f} s"
+        print(f"{job.stem}: {times}; {theirs.seconds / ours.seconds:.1f}x", flush=True)
+
+
+_CASES = toys, line, galaxy, other_galaxy, lisa, study, black_holes, coming_catalogue, evidence, model_grid
+CASES: dict[str, Callable[[Bench], None]] = {case.__name__: case for case in _CASES}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from importlib import import_module
 
 BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 2, 3, 130
 
@@ -19,9 +20,11 @@ def main() -> None:
 
 
 def _status(started: float) -> int:
-    from hiermc.cli.comparing import app  # with all the commands on it
+    from hiermc.cli.app import app
     from hiermc.errors import InputError
 
+    for module in ("commands", "choosing", "comparing"):  # each puts its commands on the app, in this order
+        import_module(f"hiermc.cli.{module}")
     try:
         return app(prog_name="hiermc", obj=started)
     except (InputError, OSError) as error:

@@ -7,9 +7,7 @@ import typer
 from typer import Argument, Option
 
 from hiermc.cli import NOT_CONVERGED
-from hiermc.cli.commands import AsJson, Assignments, Quiet, Seed, Workers, _destination, _show, app
-
-Folder = Annotated[Path | None, _destination("Also write the JSON and the figure here.", "FOLDER")]
+from hiermc.cli.app import AsJson, Assignments, Folder, Quiet, Seed, Workers, app, show
 
 
 @app.command()
@@ -52,6 +50,6 @@ def forecast(
 
 
 def _present(result: Any, output: Path | None, as_json: bool) -> None:
-    _show(result.summary() if as_json else repr(result))
+    show(result.summary() if as_json else repr(result))
     if output:
         result.save(output)

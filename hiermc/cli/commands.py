@@ -1,7 +1,5 @@
 """The commands. Each imports what it needs when it is called, since start-up is most of a small job's time."""
 
-import json
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,35 +7,19 @@ import typer
 from typer import Argument, Option
 
 from hiermc.cli import NOT_CONVERGED
-
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
-    epilog="Exit status: 0 done, 2 bad input, 3 not converged.",
+from hiermc.cli.app import (
+    AsJson,
+    Assignments,
+    ChainFile,
+    JobFile,
+    Overwrite,
+    Quiet,
+    Seed,
+    Workers,
+    app,
+    destination,
+    show,
 )
-
-
-def _destination(help: str, metavar: str = "FILE") -> Any:
-    """An option that names what to write. No shell expands the ~ in --output=~/a.h5."""
-    return Option(help=help, metavar=metavar, callback=lambda path: path and Path(os.path.expanduser(path)))
-
-
-JobFile = Annotated[Path, Argument(metavar="JOB", help="A job file, in YAML.")]
-ChainFile = Annotated[
-    Path, Argument(metavar="CHAIN", help="A chain file that `hiermc run` wrote, or a study's folder.")
-]
-Assignments = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Replace a key of the job, as in sampler.ess=200; null removes it."),
-]
-AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it exists.")]
-Seed = Annotated[int | None, Option(help="Replace sampler.seed.")]
-Workers = Annotated[int | None, Option(min=1, help="The number of processes. It never changes the draws.")]
-Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -58,20 +40,20 @@ def hiermc(
 @app.command()
 def init(
     file: Annotated[Path, Argument(metavar="FILE", help="A catalogue.")],
-    output: Annotated[Path | None, _destination("The job file to write. Default: standard output.", "JOB")] = None,
+    output: Annotated[Path | None, destination("The job file to write. Default: standard output.", "JOB")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a commented starter job from a catalogue's columns."""
     from hiermc.job import starter
 
     text = starter.init(file, output, overwrite)
-    _show(f"Wrote {output}" if output else text.rstrip())
+    show(f"Wrote {output}" if output else text.rstrip())
 
 
 @app.command()
 def check(
     job: JobFile,
-    output: Annotated[Path | None, _destination("Plot the prior predictive over the data here.", "PNG")] = None,
+    output: Annotated[Path | None, destination("Plot the prior predictive over the data here.", "PNG")] = None,
     assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
@@ -80,14 +62,14 @@ def check(
 
     checked = checking.check(job, set=assignments or (), output=output)
     plotted = f"Plot: {output}" if output else "--output FILE.png plots the prior predictive over the data."
-    _show(checked.summary() if as_json else f"{checked}\n{plotted}")
+    show(checked.summary() if as_json else f"{checked}\n{plotted}")
 
 
 @app.command()
 def run(
     context: typer.Context,
     job: JobFile,
-    output: Annotated[Path | None, _destination("The chain file. Default: the job's, or chains/<job>.h5.")] = None,
+    output: Annotated[Path | None, destination("The chain file. Default: the job's, or chains/<job>.h5.")] = None,
     seed: Seed = None,
     assignments: Assignments = None,
     resume: Annotated[bool, Option("--resume", help="Continue the chain file, if there is one.")] = False,
@@ -114,7 +96,7 @@ def run(
 @app.command()
 def study(
     job: JobFile,
-    output: Annotated[Path | None, _destination("The study's folder. Default: chains/<job>.", "FOLDER")] = None,
+    output: Annotated[Path | None, destination("The study's folder. Default: chains/<job>.", "FOLDER")] = None,
     seed: Seed = None,
     assignments: Assignments = None,
     resume: Annotated[bool, Option("--resume", help="Do only the runs that the folder lacks.")] = False,
@@ -139,7 +121,7 @@ def study(
 @app.command()
 def summary(
     chain: ChainFile,
-    sources: Annotated[Path | None, _destination("Also write each source's posterior to this CSV file.")] = None,
+    sources: Annotated[Path | None, destination("Also write each source's posterior to this CSV file.")] = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
@@ -160,7 +142,7 @@ def summary(
 def plot(
     chain: ChainFile,
     output: Annotated[
-        Path | None, _destination("Default: <chain>_plots beside the chain, or the study's folder.", "FOLDER")
+        Path | None, destination("Default: <chain>_plots beside the chain, or the study's folder.", "FOLDER")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -169,13 +151,13 @@ def plot(
 
     default = chain if chain.is_dir() else chain.parent / f"{chain.stem}_plots"
     files = [str(file) for file in load(chain).plot(output or default)]
-    _show({"files": files} if as_json else "\n".join(files))
+    show({"files": files} if as_json else "\n".join(files))
 
 
 @app.command()
 def export(
     chain: Annotated[Path, Argument(metavar="CHAIN", help="A chain file that `hiermc run` wrote.")],
-    popsummary: Annotated[Path, _destination("The popsummary file to write.")],
+    popsummary: Annotated[Path, destination("The popsummary file to write.")],
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
@@ -184,7 +166,7 @@ def export(
 
     result = load(chain)
     result.to_popsummary(popsummary, overwrite)
-    _show({"file": str(popsummary), "converged": result.converged} if as_json else f"Wrote {popsummary}")
+    show({"file": str(popsummary), "converged": result.converged} if as_json else f"Wrote {popsummary}")
     if not result.converged:
         typer.echo("The chain has not converged. Do not use these results.", err=True)
         raise typer.Exit(NOT_CONVERGED)
@@ -193,7 +175,7 @@ def export(
 @app.command()
 def simulate(
     job: JobFile,
-    output: Annotated[Path, _destination("The CSV file to write.")],
+    output: Annotated[Path, destination("The CSV file to write.")],
     seed: Annotated[int | None, Option(help="Replace sources.simulate.seed.")] = None,
     assignments: Assignments = None,
     overwrite: Overwrite = False,
@@ -206,7 +188,7 @@ def simulate(
     catalogue = simulate_job(job, assignments or (), seed, output)
     write_catalogue(catalogue, output, overwrite)
     written = {"file": str(output), "sources": len(catalogue), "columns": catalogue.names}
-    _show(written if as_json else f"Wrote {len(catalogue)} sources to {output}")
+    show(written if as_json else f"Wrote {len(catalogue)} sources to {output}")
 
 
 @app.command()
@@ -216,7 +198,7 @@ def models(as_json: AsJson = False) -> None:
 
     listing = {name: {"slots": model.signature(), "description": model.description()} for name, model in MODELS.items()}
     lines = [f"{name}: {entry['slots']}\n    {entry['description']}" for name, entry in listing.items()]
-    _show({"models": listing} if as_json else "\n".join(lines))
+    show({"models": listing} if as_json else "\n".join(lines))
 
 
 @app.command()
@@ -224,16 +206,12 @@ def schema() -> None:
     """Print the JSON Schema of job files, for editors."""
     from hiermc.job.editors import job_schema
 
-    _show(job_schema())
-
-
-def _show(output: dict[str, Any] | str) -> None:
-    typer.echo(output if isinstance(output, str) else json.dumps(output, indent=2))
+    show(job_schema())
 
 
 def _report(summary: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        _show(summary)
+        show(summary)
     else:
         from rich.console import Console
 

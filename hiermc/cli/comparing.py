@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from hiermc.cli.choosing import Folder, app
-from hiermc.cli.commands import AsJson
+from hiermc.cli.app import AsJson, Folder, app
 from hiermc.errors import InputError
 
 Texts = list[str] | None

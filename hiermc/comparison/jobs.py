@@ -9,7 +9,7 @@ from pydantic import Field
 from hiermc.comparison.models import Analytic
 from hiermc.errors import InputError, suggest, under
 from hiermc.job import Document
-from hiermc.job.build import _distributions
+from hiermc.job.build import build_distributions
 from hiermc.job.plain_yaml import YamlError, parse
 from hiermc.job.schema import DistributionSection, JobSection, Numbers, Positive, Prior, Section
 from hiermc.job.validation import validate_section
@@ -32,7 +32,7 @@ def job_model(document: Document) -> Analytic:
         raise InputError(f"unknown key.{suggest(key, JobSection.model_fields)}", (key,))
     used = {key: value for key, value in document.data.items() if key in PopulationSection.model_fields}
     job = validate_section(PopulationSection, used)
-    factors = _distributions(job.population, "population")
+    factors = build_distributions(job.population, "population")
     with under("population"):
         population = Product(factors)
         if not population.of:

@@ -17,7 +17,7 @@ from hiermc.comparison.tables import TableSection, own_names, read_table
 from hiermc.errors import InputError, suggest
 from hiermc.files import matching
 from hiermc.job import Document, Overrides, Source, read_document
-from hiermc.job.document import Origin, _assignments, assigned
+from hiermc.job.document import Origin, assignment_texts, varied_keys
 from hiermc.job.schema import JobSection
 from hiermc.job.validation import validate_section
 from hiermc.readers.formats import HDF5, opened, starts_with
@@ -58,15 +58,12 @@ def entries(
     labelled = sources.items() if isinstance(sources, Mapping) else [("", source) for source in sources]
     given = [Entry(label, each, each.file) for label, source in labelled for each in _documents(source, notes)]
     given = [replace(e, document=e.document.overridden(table_keys, "options")) if e.is_table else e for e in given]
-    for key, text in _assignments(overrides, "--set"):
+    for key, text in assignment_texts(overrides, "--set"):
         given = _assigned(given, key, text)
     found = _named([each for entry in given for each in _expanded(entry)])
     if vary and all(entry.is_table for entry in found):
         raise InputError("makes a grid from a job, but every model is a table.", (), "--vary")
-    axes = assigned(vary, "--vary")
-    for key, values in axes.items():
-        if not isinstance(values, list | tuple) or not values:
-            raise InputError(f"expected a list such as [1, 2], not {values!r}.", (key,), "--vary")
+    axes = varied_keys(vary)
     varied = (each for entry in found for each in ([entry] if entry.is_table else _varied(entry, axes)))
     found = list(itertools.islice(varied, MOST_MODELS + 1))
     if not 2 <= len(found) <= MOST_MODELS:

@@ -17,7 +17,7 @@ from hiermc.errors import InputError
 from hiermc.files import write_json
 from hiermc.forecasts.information import information
 from hiermc.job.build import model_parts
-from hiermc.job.document import Document, Overrides, Source, assigned, read_document
+from hiermc.job.document import Document, Overrides, Source, read_document, varied_keys
 from hiermc.job.validation import validate
 from hiermc.model import Model, Simulation
 
@@ -32,10 +32,7 @@ SIZES = 10.0 ** np.arange(-2, 2.01, 0.25)
 
 def forecast(job: Source, *, set: Overrides = (), vary: Overrides = (), seed: int = 0) -> "Forecast":
     """The errors that a job's simulated catalogue should give. `vary` has a list of cases for each of some keys."""
-    document, axes = read_document(job).overridden(set), assigned(vary, "--vary")
-    for key, values in axes.items():
-        if not isinstance(values, list | tuple) or not values:
-            raise InputError(f"needs a list of values, as in {key}=[a, b].", (), "--vary")
+    document, axes = read_document(job).overridden(set), varied_keys(vary)
     settings = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
     cases = [{"settings": each} | _case(document.overridden(each, "--vary"), seed) for each in settings]
     return Forecast(cases[0] | {"cases": cases})

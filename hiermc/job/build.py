@@ -103,7 +103,7 @@ def seeded(document: Document, key: str, seed: int | None) -> Document:
 
 def model_parts(job: JobSection, document: Document, reader: Reader = read_catalogue) -> Parts:
     """The catalogue is read last, so that a slip in the job is reported without that wait."""
-    population = _distributions(job.population, document, ("population",))
+    population = build_distributions(job.population, document, ("population",))
     priors = {name: _prior(prior, name, document) for name, prior in job.priors.items()}
     likelihood = _likelihood(job.sources, document)
     selection = _selection(job.selection, document, population, priors) if job.selection else None
@@ -147,21 +147,21 @@ def _selection(
 
 def _prior(prior: Any, name: str, document: Document) -> Any:
     if isinstance(prior, DistributionSection):
-        return _distributions(prior, document, ("priors", name))
+        return build_distributions(prior, document, ("priors", name))
     return tuple(prior) if isinstance(prior, list) else prior
 
 
-def _distributions(given: Any, document: Document, key: Key) -> Any:
+def build_distributions(given: Any, document: Document, key: Key) -> Any:
     """The distribution of a section, or lists of them for lists of sections."""
     if isinstance(given, list):
-        return [_distributions(item, document, (*key, index)) for index, item in enumerate(given)]
+        return [build_distributions(item, document, (*key, index)) for index, item in enumerate(given)]
     if names_code(given.model):
         make: Any = partial(own_distribution, _code(given.model, document, *key, "model"))
     elif not (make := MODELS.get(given.model)):
         raise InputError(f"there is no model '{given.model}'.{suggest(given.model, MODELS)}", (*key, "model"))
     keywords = {name: value for name, value in given if name != "model" and value is not None}
     if given.components is not None:
-        keywords["components"] = _distributions(given.components, document, (*key, "components"))
+        keywords["components"] = build_distributions(given.components, document, (*key, "components"))
     with under(*key):
         return make(**keywords)
 

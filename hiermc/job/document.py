@@ -183,13 +183,17 @@ def _as_yaml(value: Any) -> str:
         raise InputError(f"a job holds only dicts, lists, text and numbers: {error}.") from None
 
 
-def assigned(overrides: Overrides, where: str) -> dict[str, Any]:
-    """The overrides' values by dotted key."""
-    return {".".join(parts): value for parts, value in _parsed(overrides, where)}
+def varied_keys(vary: Overrides) -> dict[str, list[Any]]:
+    """The list of values that `--vary` gives each dotted key."""
+    axes = {".".join(parts): values for parts, values in _parsed(vary, "--vary")}
+    for key, values in axes.items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"expected a list such as [1, 2], not {values!r}.", (key,), "--vary")
+    return axes
 
 
 def _parsed(overrides: Overrides, where: str) -> Iterator[tuple[list[str], Any]]:
-    for dotted, text in _assignments(overrides, where):
+    for dotted, text in assignment_texts(overrides, where):
         parts = [part.strip() for part in dotted.split(".")]
         if not all(parts):
             raise InputError(f"'{dotted}' is not a key. Write it as in sampler.ess or population.0.max.", (), where)
@@ -201,7 +205,7 @@ def _parsed(overrides: Overrides, where: str) -> Iterator[tuple[list[str], Any]]
             raise error.at(where, *parts) from None
 
 
-def _assignments(overrides: Overrides, where: str) -> Iterator[tuple[str, str]]:
+def assignment_texts(overrides: Overrides, where: str) -> Iterator[tuple[str, str]]:
     if isinstance(overrides, Mapping):
         yield from ((str(dotted), _as_yaml(value)) for dotted, value in overrides.items())
         return

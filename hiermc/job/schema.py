@@ -20,7 +20,6 @@ from hiermc.likelihoods.sample_priors import MISSING_PRIOR
 from hiermc.own.references import names_code
 from hiermc.settings import Settings
 
-NOT_BUILT = "is not supported by this version of hiermc."
 FORM = "form:"
 """Starts the name of each form that a value may take, which pydantic puts among the keys of an error's place."""
 
@@ -63,7 +62,6 @@ Numbers: Any = one_of("a number or a list of numbers", float=float, list=list[fl
 
 class Section(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", validate_default=True, defer_build=True)
-    not_built: ClassVar[tuple[str, ...]] = ()
     may_be_empty: ClassVar[tuple[str, ...]] = ()
 
     @model_validator(mode="before")
@@ -74,8 +72,6 @@ class Section(BaseModel):
             return given
         valid = [field.alias or name for name, field in cls.model_fields.items()]
         for key, value in given.items():
-            if key in cls.not_built:
-                raise InputError(NOT_BUILT, (key,))
             if value is None and ":" in key:
                 raise InputError("needs a space after the colon.", (key,))
             if key not in valid and cls.model_config["extra"] == "forbid":

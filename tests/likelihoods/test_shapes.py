@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, stats
 
 import hiermc
-from hiermc import Gaussian, InputError, LogNormal, Measured, Model, Normal, Selection, Simulation
+from hiermc import Gaussian, InputError, LogNormal, Measured, Mixture, Model, Normal, Selection, Simulation
 from hiermc.model import simulate_catalogue
 
 PRIORS = {"mu": (-3, 3), "sd": (0.3, 3)}
@@ -72,6 +72,19 @@ def test_an_upper_limit_on_a_parallax_is_a_lower_limit_on_the_distance():
     model = Model(table, likelihood, LogNormal("x", mu="mu", sigma="sd"), PRIORS)
     result = agrees(model, censored(np.log(seen), 0, np.where(side == "<", ">", "")))
     assert result.record.sources.draws["x"][:, side == "<"].min() >= 1.2
+
+
+def test_limits_in_a_mixture_with_an_offset_and_a_floor():
+    rng = np.random.default_rng(6)
+    x, error = rng.normal(rng.choice([-2, 2], 50), 1), rng.choice([0, 1], 50)
+    side, value = np.where(x < -1.5, "<", ""), np.maximum(x, -1.5)
+    likelihood = Gaussian({"x": Measured(error="e * sd", offset="mu / 2", limit="flag")})
+    population = Mixture(of="x", weights=[0.4], components=[Normal(mean="mu", sd=1), Normal(mean=2, sd=1)])
+    width, terms = np.hypot(1, error * SD[..., None]), []
+    for share, centre in ((0.4, 1.5 * MU), (0.6, 2 + MU / 2)):
+        seen = stats.norm(centre[..., None], width)
+        terms.append(share * np.where(side == "<", seen.cdf(value), seen.pdf(value)))
+    agrees(Model({"x": value, "e": error, "flag": side}, likelihood, population, PRIORS), np.log(sum(terms)))
 
 
 def test_limits_on_the_dependent_variable():

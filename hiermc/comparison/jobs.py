@@ -32,7 +32,7 @@ def job_model(document: Document) -> Analytic:
         raise InputError(f"unknown key.{suggest(key, JobSection.model_fields)}", (key,))
     used = {key: value for key, value in document.data.items() if key in PopulationSection.model_fields}
     job = validate_section(PopulationSection, used)
-    factors = build_distributions(job.population, "population")
+    factors = build_distributions(job.population, document, ("population",))
     with under("population"):
         population = Product(factors)
         if not population.of:

@@ -77,7 +77,8 @@ class Priors:
         """The inverse of `values`, at the true hyper-parameters."""
         if missing := [name for name in self.joint.of if name not in truth]:
             raise InputError(f"needs a value for {', '.join(missing)}.", ("truth",))
-        values, scores = {name: np.asarray(value) for name, value in truth.items()} | self.fixed, {}
+        values = {name: np.asarray(value) for name, value in truth.items()} | self.fixed
+        scores: dict[str, Array] = {}
         for step in self._steps:
             if isinstance(step, _Rescaled):
                 scores |= {name: (values[name] - step.centre[name]) / step.scale[name] for name in step.scale}

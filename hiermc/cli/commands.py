@@ -88,7 +88,7 @@ def run(
     result = run_job(
         loaded, resume=resume, overwrite=overwrite, workers=workers, progress=not quiet, started=context.obj
     )
-    if not quiet:
+    if result.path and not quiet:
         typer.echo(f"Chain: {result.path}", err=True)
     _report(result.summary(), as_json)
 

@@ -1,7 +1,8 @@
 """The loop of a run: step the ensembles, review, checkpoint, stop."""
 
+import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
@@ -15,12 +16,15 @@ from hiermc.model import Model
 from hiermc.runner.checkpoint import Checkpoints
 from hiermc.runner.interrupts import catching_interrupts
 from hiermc.runner.progress import Display
+from hiermc.runner.record import empty_record
 from hiermc.runner.workers import Workers
 from hiermc.sampler.schedule import Course
 from hiermc.settings import Settings
 
 BREATH = 0.5
 """Seconds between looks at the clock, the signals and the progress bar. It has no effect on the draws."""
+GRACE = 8.0
+"""Seconds."""
 
 
 def run(
@@ -80,7 +84,16 @@ def run_job(
         Workers(model, settings, workers) as team,
         Display(settings.ess, progress) as display,
     ):
-        course = course or Course.begin(model, settings)
+
+        def reason_to_stop() -> str:
+            late = time.perf_counter() - began > settings.max_seconds
+            timed_out = f"The run reached sampler.max_seconds ({settings.max_seconds:g})." * late
+            return "The run was interrupted." if interrupted.is_set() else timed_out
+
+        try:
+            course = course or Course.begin(model, settings, _patience(reason_to_stop))
+        except _Abandoned as stop:
+            return Result(empty_record(job, time.perf_counter() - began, f"{stop} It had no draws to save yet."))
         steps, mixing = 1, None
         while True:
             if course.steps == course.review_at:
@@ -89,13 +102,28 @@ def run_job(
                     return checkpoints.save(course, mixing=mixing)
             before, stretch = time.perf_counter(), course.stretch(steps)
             team.advance(course, stretch)
-            now = time.perf_counter()
-            step_seconds = (now - before) / stretch.steps
+            step_seconds = (time.perf_counter() - before) / stretch.steps
             steps = max(1, min(int(BREATH / step_seconds), 8 * steps))
             display.show(course, mixing, step_seconds)
-            if interrupted.is_set():
-                return checkpoints.save(course, "The run was interrupted.")
-            if now - began > settings.max_seconds:
-                return checkpoints.save(course, f"The run reached sampler.max_seconds ({settings.max_seconds:g}).")
+            if reason := reason_to_stop():
+                return checkpoints.save(course, reason)
             if checkpoints.due():
                 checkpoints.save(course, "This is a checkpoint: the run is still going, or was killed.")
+
+
+class _Abandoned(Exception):
+    """The search for modes was given up."""
+
+
+def _patience(reason_to_stop: Callable[[], str]) -> Callable[[], None]:
+    """The search cannot be saved, so it gets a little time to end once there is a reason to stop."""
+    deadline = math.inf
+
+    def watch() -> None:
+        nonlocal deadline
+        if reason := reason_to_stop():
+            deadline = min(deadline, time.perf_counter() + GRACE)
+            if time.perf_counter() >= deadline:
+                raise _Abandoned(reason)
+
+    return watch

@@ -73,6 +73,16 @@ def make_record(
     return replace(record, summary=summary, per_draw=per_draw, rate=rate.evolution, redshift=rate.redshift)
 
 
+def empty_record(job: Job, seconds: float, problem: str) -> Record:
+    """Of a run that was stopped before its first step."""
+    model, draws = job.model, np.empty((job.settings.ensembles, 1, 0, len(job.model.priors.names)))
+    facts: dict[str, Any] = {"target_ess": job.settings.ess, "seconds": seconds, "sources": len(model)}
+    summary = summarise(model.priors.names, draws, truth=model.truth, bounds={}, problems=[problem], **facts)
+    sources = SourcePosteriors({}, {}, {}, {}, np.zeros(len(model)))
+    log_prob, moves = draws[..., 0], np.zeros(draws.shape[:2], int)
+    return Record(model.priors.names, draws, log_prob, moves, summary, job.text, job.settings.seed, {}, sources, {}, {})
+
+
 def _with_derived(model: Model, draws: Array, summary: dict[str, Any]) -> Array:
     """The draws with the derived values. Their figures join the summary, but have no say in its verdict."""
     derived = model.derived

@@ -13,7 +13,7 @@ from hiermc.sampler.ensemble import Ensemble, Stretch, Walk
 from hiermc.sampler.flat import FlatWalk, flat_walkers
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.move import Counts, PooledMove, Tuning
-from hiermc.sampler.search import search
+from hiermc.sampler.search import Watch, search
 from hiermc.sampler.tally import Tally
 from hiermc.sampler.warmup import first_tuning, retune, scatter
 from hiermc.settings import Settings
@@ -45,11 +45,11 @@ class Course:
 
     @classmethod
     @numerical
-    def begin(cls, model: Model, settings: Settings) -> Self:
+    def begin(cls, model: Model, settings: Settings, watch: Watch = lambda: None) -> Self:
         keep_freed_memory()
         walkers = flat_walkers(model) if settings.method == "flat" else 8 if len(model) <= 400 else 4
         rng = stream(settings.seed, _SEARCH)
-        tuning = first_tuning(model, *search(model, rng), walkers, rng)
+        tuning = first_tuning(model, *search(model, rng, watch), walkers, rng)
         if model.has_sums:
             tuning = replace(tuning, focus=refocus(model, np.add(*tuning.jumps.modes.offsets(200, rng)), False, rng))
             model = model.focused(tuning.focus)

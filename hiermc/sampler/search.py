@@ -1,5 +1,7 @@
 """Find the modes of the hyper-parameters' posterior, with the sources summed out by fixed pools."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hiermc.arrays import Array
@@ -9,6 +11,8 @@ from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
 
+Watch = Callable[[], None]
+"""Called often during the search, which it may end by raising."""
 SUBSETS = (150, 600, 2400)
 """The search moves on to the next of these numbers of sources while the data leave more than one mode standing."""
 FIRST_STARTS, FURTHER_STARTS = 16, 32
@@ -24,17 +28,17 @@ SAME_PEAK = 2.0
 """Peaks that lie within this many sds of each other are one."""
 
 
-def search(model: Model, rng: np.random.Generator) -> tuple[Peaks, Plan]:
+def search(model: Model, rng: np.random.Generator, watch: Watch) -> tuple[Peaks, Plan]:
     """The modes, heaviest first, and proposals for the sources that suit the heaviest."""
     order, peaks = rng.permutation(len(model)), None
     for count in SUBSETS:
         few = model.take(np.sort(order[:count]))
-        peaks = _survey(few, peaks, rng)
+        peaks = _survey(few, peaks, rng, watch)
         if len(peaks.scores) == 1 or count >= len(model):
             break
     assert peaks is not None
     starts = zip(peaks.scores[:, None], peaks.bases[:, None] * (len(few) / len(model)) ** 0.5, strict=True)
-    refined, plans = zip(*(_refine(model, scores, bases, rng) for scores, bases in starts), strict=True)
+    refined, plans = zip(*(_refine(model, scores, bases, rng, watch) for scores, bases in starts), strict=True)
     peaks = Peaks.join(list(refined))
     plan = plans[int(peaks.log_masses.argmax())]
     # Proposals that suit one mode misjudge the height of another, so no valley can be looked for here.
@@ -58,13 +62,22 @@ def pooled_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator,
     return terms
 
 
+def _watched(terms: Terms, watch: Watch) -> Terms:
+    def watched(scores: Array) -> Array:
+        watch()
+        return terms(scores)
+
+    return watched
+
+
 def _pairs(model: Model) -> int:
     return int(np.clip(8000 // len(model), 4, 128))
 
 
-def _survey(model: Model, known: Peaks | None, rng: np.random.Generator) -> Peaks:
+def _survey(model: Model, known: Peaks | None, rng: np.random.Generator, watch: Watch) -> Peaks:
     """The peaks that these sources do not rule out. A rugged posterior is searched until a round adds none."""
     terms = pooled_terms(model, measured_plan(model), max(2 if known else 4, 4 * SUBSETS[0] // len(model)), rng)
+    terms = _watched(terms, watch)
     found, count = [climb(terms, known.scores, known.bases / 2, 0.05)] if known else [], 0
     for turn in range(MAX_ROUNDS):
         found.append(_explore(model, terms, FURTHER_STARTS if turn else FIRST_STARTS, rng))
@@ -111,7 +124,7 @@ def _distinct(peaks: Peaks, terms: Terms) -> Peaks:
     return peaks.take(kept)
 
 
-def _refine(model: Model, scores: Array, bases: Array, rng: np.random.Generator) -> tuple[Peaks, Plan]:
+def _refine(model: Model, scores: Array, bases: Array, rng: np.random.Generator, watch: Watch) -> tuple[Peaks, Plan]:
     """Alternate between matching the proposals to a peak and climbing it, on all sources."""
     plan = match(model, scores, measured_plan(model), rng)[0]
     if np.min([np.abs(fit.mean).max(0) for fit in plan], 0).max() > DRAGGED:
@@ -120,7 +133,7 @@ def _refine(model: Model, scores: Array, bases: Array, rng: np.random.Generator)
         scores, bases = peak.scores, peak.bases
         plan = match(model, scores, measured_plan(model), rng)[0]
     for _ in range(8):
-        terms = pooled_terms(model, plan, _pairs(model), rng)
+        terms = _watched(pooled_terms(model, plan, _pairs(model), rng), watch)
         peak = widened(terms, climb(terms, scores, bases, 0.5))
         # Proposals are stale once the move is a fair part of one source's own uncertainty.
         moved = np.square(np.linalg.pinv(peak.bases[0]) @ (peak.scores - scores)[0]).sum()

@@ -41,7 +41,7 @@ def select(
     results = {name: each.sampled(workers, progress) for name, each in found.items()}
     if unstarted := [name for name, result in results.items() if not result.record.state]:
         raise InputError(
-            f"'{unstarted[0]}' was stopped before its first draw. Raise sampler.max_seconds if time ran out."
+            f"'{unstarted[0]}' was stopped before its first draw. Raise sampler.max_seconds."
         )
     rng = stream(next(iter(found.values())).job.settings.seed if seed is None else seed)
     # A probability p moves by p (1 - p) ≤ 1/4 of a change in ln Z.

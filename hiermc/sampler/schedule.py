@@ -47,7 +47,7 @@ class Course:
     @numerical
     def begin(cls, model: Model, settings: Settings, watch: Watch = lambda: None) -> Self:
         keep_freed_memory()
-        walkers = flat_walkers(model) if settings.method == "flat" else 8 if len(model) <= 400 else 4
+        walkers = flat_walkers(model) if settings.method == "flat" else 8 if _is_small(model) else 4
         rng = stream(settings.seed, _SEARCH)
         tuning = first_tuning(model, *search(model, rng, watch), walkers, rng)
         if model.has_sums:
@@ -157,6 +157,11 @@ class Course:
         for ensemble in self.ensembles:
             ensemble.counts = Counts(np.zeros(len(model), int))
             ensemble.tally = Tally.empty(model, len(self.ensembles))
+
+
+def _is_small(model: Model) -> bool:
+    """Whether Python's overhead outweighs a walker's arithmetic, so that more walkers come almost free."""
+    return len(model) <= 400 and (not model.has_sums or model.sums.audit_size < 300_000)
 
 
 def _alike(before: Tuning, after: Tuning) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from experiment import ROUGH, SHARED_JOBS, Lab, conduct, gathered, print_table, runs_text
+from experiment import ROUGH, SHARED_JOBS, Lab, conduct, converged_runs, gathered, print_table, runs_text
 from scipy.stats import binomtest
 from timing import ROOT
 
@@ -51,7 +51,7 @@ def models(lab: Lab) -> Study:
 
 def p_values(cell: dict[str, Any]) -> Iterator[float]:
     """For each hyper-parameter, the PP test and a binomial test of each coverage."""
-    runs = cell["realisations"] - cell["unconverged"] - cell["failed"]
+    runs = converged_runs(cell)
     for figures in cell["parameters"].values():
         yield figures["pp_pvalue"]
         yield from (binomtest(round(figures[key] * runs), runs, share).pvalue for key, share in COVERAGES.items())

@@ -60,10 +60,14 @@ def print_table(rows: Iterable[Mapping[str, str]]) -> None:
         print(f"| {' | '.join(row.values())} |", flush=True)
 
 
+def converged_runs(cell: Mapping[str, Any]) -> int:
+    return cell["realisations"] - cell["unconverged"] - cell["failed"]
+
+
 def runs_text(cell: Mapping[str, Any]) -> str:
     """How many of a cell's runs enter its statistics."""
-    done, lost = cell["realisations"], cell["unconverged"] + cell["failed"]
-    return f"{done - lost} of {done}" if lost else str(done)
+    kept, done = converged_runs(cell), cell["realisations"]
+    return f"{kept} of {done}" if kept < done else str(done)
 
 
 def conduct(description: str | None, *experiments: Callable[[Lab], None]) -> None:

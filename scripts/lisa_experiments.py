@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from experiment import ROUGH, SHARED_JOBS, Lab, conduct, gathered, print_table, runs_text
+from experiment import ROUGH, SHARED_JOBS, Lab, conduct, converged_runs, gathered, print_table, runs_text
 
 from hiermc.plots.style import ENSEMBLES, panels, shared_legend
 from hiermc.studies.result import Study
@@ -39,8 +39,12 @@ def likelihood(settings: dict[str, Any]) -> str:
 
 
 def in_widths(cell: dict[str, Any], key: str) -> np.ndarray:
-    """For each hyper-parameter, a figure and its error in units of the cell's mean posterior sd."""
-    return np.array([np.array([f[key], f[f"{key}_error"]], float) / f["mean_sd"] for f in cell["parameters"].values()])
+    """For each hyper-parameter, a figure and its error in units of the cell's mean posterior sd.
+
+    The scatter of a few runs can be small by chance, so a bias has at least the error that honest widths imply.
+    """
+    pairs = [np.array([f[key], f[f"{key}_error"]], float) / f["mean_sd"] for f in cell["parameters"].values()]
+    return np.maximum(pairs, [-np.inf, converged_runs(cell) ** -0.5 if key == "bias" else 0])
 
 
 def print_shifts(cells: Cells, key: str) -> None:

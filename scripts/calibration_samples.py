@@ -39,6 +39,8 @@ def rank(number: int, corrected: bool) -> tuple[float, bool]:
     population = hiermc.Normal("x", mean="centre", sd=WIDTH)
     model = hiermc.Model(samples, hiermc.Samples("prior"), population, {"centre": CENTRES}, selection=selection)
     result = hiermc.run(model, ess=200, seed=number, workers=1)
+    for problem in result.summary()["problems"]:
+        print(f"Realisation {number}: {problem}", flush=True)
     return float(np.mean(result["centre"] < centre)), result.converged
 
 

@@ -25,6 +25,13 @@ class InputError(ValueError):
         return ": ".join(part for part in (self.where, ".".join(map(str, self.key)), self.cause) if part)
 
 
+class PointError(InputError):
+    """A fault at one element of an array of points. Whoever made the points knows which source that is."""
+
+    shape: tuple[int, ...] = ()
+    index: tuple[int, ...] = ()
+
+
 @contextmanager
 def under(*key: str | int) -> Iterator[None]:
     """Place any InputError raised inside below this key of the job."""

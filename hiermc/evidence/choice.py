@@ -40,9 +40,7 @@ def select(
     found = candidates([models] if isinstance(models, str) else models, set, seed)
     results = {name: each.sampled(workers, progress) for name, each in found.items()}
     if unstarted := [name for name, result in results.items() if not result.record.state]:
-        raise InputError(
-            f"'{unstarted[0]}' was stopped before its first draw. Raise sampler.max_seconds."
-        )
+        raise InputError(f"'{unstarted[0]}' was stopped before its first draw. Raise sampler.max_seconds.")
     rng = stream(next(iter(found.values())).job.settings.seed if seed is None else seed)
     # A probability p moves by p (1 - p) ≤ 1/4 of a change in ln Z.
     anchored = 0.7 * aim if method == "evidence" else 1.4 * aim

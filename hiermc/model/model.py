@@ -68,6 +68,7 @@ class Model:
         table = sources
         with under("sources"):
             self.catalogue = likelihood.sources(table)
+        self.rows = np.arange(len(self.catalogue))
         self.columns = covariates(self.population, self.priors, self.catalogue)
         likelihood = rehearsed(likelihood, self.population, self.priors, self.columns)
         true = {name: table.numbers(f"{name}_true") for name in likelihood.parameters if table.simulated}
@@ -115,6 +116,7 @@ class Model:
         """The posterior from these sources alone. Its `catalogue` is still the whole one."""
         part = copy(self)
         part.observations = self.observations.take(index)
+        part.rows = self.rows[index]
         part.columns = {name: column[index] for name, column in self.columns.items()}
         return part
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from hiermc.arrays import Array, Values, numerical
-from hiermc.errors import InputError
+from hiermc.errors import InputError, PointError
 from hiermc.own.code import Function, first_fault, listed
 from hiermc.own.quadrature import Integral
 from hiermc.populations.scratch import stacked
@@ -54,10 +54,12 @@ class Density:
             faulty = np.isnan(result) & inside
             if (index := first_fault(faulty, given)) is not None:
                 value, zero = np.broadcast_to(returned, faulty.shape)[index], "-inf" if self.is_log else "0"
-                raise InputError(
+                error = PointError(
                     f"{self.function.name} returned {value:g} at {listed(given, faulty.shape, index)}. "
                     f"Return {zero} where there is no density, or narrow min, max or the priors."
                 )
+                error.shape, error.index = faulty.shape, index
+                raise error
             inside = inside & (result < np.inf)  # the very tip of a spike holds no probability
         return np.where(inside, result, -np.inf)
 

@@ -18,6 +18,7 @@ import numpy as np
 from scipy.special import log_expit, log_ndtr, ndtri_exp
 
 from hiermc.arrays import Array, Values, log_normal, lower_times, of_sources
+from hiermc.errors import PointError
 from hiermc.likelihoods.base import BASE_SCALE, Index, Rows
 from hiermc.model import Model
 from hiermc.populations import Branch, Univariate
@@ -86,6 +87,19 @@ class Proposal:
 
     def weigh(self, base: Array, log_base: Array) -> Callable[[Values], Array]:
         """ln(L · population / q) at the points of these base numbers, as a function of the hyper-parameters."""
+        log_terms = self._weigher(base, log_base)
+
+        def naming_the_source(hypers: Values) -> Array:
+            try:
+                return log_terms(hypers)
+            except PointError as error:
+                if error.shape[-2:] == base.shape[-2:]:  # otherwise it came from a normalising integral
+                    error.cause = f"for {self.model.catalogue.place(self.model.rows[error.index[-1]])}, {error.cause}"
+                raise
+
+        return naming_the_source
+
+    def _weigher(self, base: Array, log_base: Array) -> Callable[[Values], Array]:
         dtype, factors = base.dtype, self.branch.factors
         fixed = self.log_volume.astype(dtype) - log_base
         if self.follows:

@@ -14,9 +14,7 @@ def test_it_is_a_schema():
     Draft7Validator.check_schema(VALIDATOR.schema)
 
 
-@pytest.mark.parametrize(
-    "job", [*ROOT.glob("configs/*.yaml"), *SHARED.glob("jobs/*.yaml")], ids=lambda job: job.name
-)
+@pytest.mark.parametrize("job", [*ROOT.glob("configs/*.yaml"), *SHARED.glob("jobs/*.yaml")], ids=lambda job: job.name)
 def test_real_jobs_pass(job):
     VALIDATOR.validate(read_document(job).data)
 

@@ -10,6 +10,8 @@ import hiermc
 from hiermc import InputError, Model, Normal, OwnLikelihood, own_distribution
 from hiermc.job import load_job
 from hiermc.runner.checkpoint import fingerprint
+from hiermc.runner.workers import Workers
+from hiermc.sampler.schedule import Course
 
 CODE = """import numpy as np
 open(__file__ + ".ran", "w").close()
@@ -163,3 +165,52 @@ def test_a_study_and_a_chain_load_without_running_the_code(job):
     assert hiermc.load(job.with_name("chain.h5")).converged
     assert hiermc.load(job.with_name("study")).summary()["cells"][0]["realisations"] == 1
     assert not job.with_name("mine.py.ran").exists()
+
+
+def test_a_nan_that_only_sampling_meets_names_its_source():
+    def log_density(x, a):
+        return np.where((np.ndim(x) == 3) & (x > 1.6) & (x < 1.7), np.nan, -x / a)
+
+    factor = own_distribution(log_density, of="x", a="a", min=0, max=50)
+    with pytest.raises(InputError, match=r"row 2, .*returned nan at x = 1\.6"):
+        hiermc.run(model_of(factor), workers=1)
+
+
+def test_a_chain_is_not_resumed_with_changed_code(job):
+    hiermc.run(job, output=job.with_name("chain.h5"), workers=1, max_seconds=1e-6)
+    job.with_name("mine.py").write_text(CODE.replace("0.5", "0.6"))
+    with pytest.raises(InputError, match="differ from its run: the population"):
+        hiermc.run(job, output=job.with_name("chain.h5"), workers=1, resume=True)
+
+
+def test_another_process_steps_the_ensembles_to_the_same_draws(job):
+    loaded, traces = load_job(job), []
+    job.with_name("mine.py").unlink()
+    for count in (1, 2):
+        course = Course.begin(loaded.model, loaded.settings)
+        with Workers(loaded.model, loaded.settings, count) as team:
+            team.start_at = 0
+            team.advance(course, course.stretch(1))
+            assert [ready.result(timeout=120) for _, ready in team.others] == [None] * (count - 1)
+            team.advance(course, course.stretch(3))
+        traces.append(course.trace)
+    assert np.array_equal(*traces)
+
+
+def test_a_prior_and_a_mixture_component_given_as_functions_in_a_dict():
+    def bell(**slots):
+        return {"model": bell_log_density, "min": -12, "max": 12} | slots
+
+    def job(make):
+        parts = [make(mean="mu", sd=1), {"model": "normal", "mean": 4, "sd": 1}]
+        return {
+            "sources": {"simulate": {"n": 20}, "measured": {"x": {"error": 0.3}}},
+            "population": [{"model": "mixture", "of": "x", "weights": [0.6], "components": parts}],
+            "priors": {"mu": make(mean=0.5, sd=2)},
+            "truth": {"mu": 0},
+        }
+
+    scores, residuals = np.array([[-0.4], [0.3]]), np.zeros((2, 1, 20))
+    own, built_in = (load_job(job(make)).model for make in (bell, lambda **slots: {"model": "normal"} | slots))
+    own.observations = built_in.observations
+    assert own.log_posterior(scores, residuals) == pytest.approx(built_in.log_posterior(scores, residuals), abs=0.02)

@@ -179,7 +179,7 @@ def test_a_nan_that_only_sampling_meets_names_its_source():
 def test_a_chain_is_not_resumed_with_changed_code(job):
     hiermc.run(job, output=job.with_name("chain.h5"), workers=1, max_seconds=1e-6)
     job.with_name("mine.py").write_text(CODE.replace("0.5", "0.6"))
-    with pytest.raises(InputError, match="differ from its run: the population"):
+    with pytest.raises(InputError, match=r"differ from its run: .*the population"):
         hiermc.run(job, output=job.with_name("chain.h5"), workers=1, resume=True)
 
 

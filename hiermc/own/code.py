@@ -27,17 +27,17 @@ def explained(name: str, key: Key = ()) -> Iterator[None]:
         places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         places += [(error.filename or "", error.lineno)] if isinstance(error, SyntaxError) else []
         own = [f" at {file}:{line}" for file, line in places if not in_library(file)]
+        if isinstance(error, InputError) and not own:  # hiermc's own verdict, which says where already
+            raise
         advice = " Arguments are arrays: use np.where for `if`." if "truth value" in str(error) else ""
         raise InputError(f"{name} raised {type(error).__name__}{''.join(own[-1:])}: {error}{advice}", key) from error
 
 
-class Code:
-    """A function, or an object with methods. A class is made into an object with no arguments."""
+class Portable:
+    """Something of the user's, which can be sent to another machine."""
 
-    def __init__(self, target: Any) -> None:
-        self.name: str = getattr(target, "__name__", type(target).__name__)
-        with explained(self.name):
-            self.target = target() if isinstance(target, type) else target
+    def __init__(self, target: Any, name: str) -> None:
+        self.target, self.name = target, name
         walk = Walk(self.target)
         self.digest, self._modules = walk.hash.hexdigest(), walk.modules
 
@@ -57,6 +57,16 @@ class Code:
 
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(pickle.loads(state))
+
+
+class Code(Portable):
+    """A function, or an object with methods. A class is made into an object with no arguments."""
+
+    def __init__(self, target: Any) -> None:
+        name = getattr(target, "__name__", type(target).__name__)
+        with explained(name):
+            made = target() if isinstance(target, type) else target
+        super().__init__(made, name)
 
     def method(self, *names: str) -> "Function | None":
         """The first of these methods that the object has."""

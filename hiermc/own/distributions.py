@@ -11,6 +11,8 @@ from hiermc.arrays import Array, Values, numerical
 from hiermc.errors import InputError, require_type, under, whole_number
 from hiermc.own.code import Code, Function
 from hiermc.own.density import PIECES, Density, edge_names
+from hiermc.own.digest import is_own
+from hiermc.own.subclasses import from_subclass
 from hiermc.populations import Distribution, Prepared, Univariate
 from hiermc.populations.arguments import ANY, Names, check_order, read_slots
 from hiermc.populations.base import Ranges
@@ -88,7 +90,10 @@ class OwnJoint(OwnFactor):
 def own_distribution(target: Any, /, of: Names = None, **keys: Any) -> Distribution:
     """The distribution of a function or class, given the keys that a job would have beside `model`."""
     if isinstance(target, type) and issubclass(target, Distribution):
-        return target(**{"of": of, **keys})
+        return from_subclass(target, {"of": of, **keys}) if is_own(target.__module__) else target(**{"of": of, **keys})
+    if isinstance(target, Distribution):
+        cause = f"is an object of {type(target).__name__}. Name the class, and give its slots in the job."
+        raise InputError(cause, ("model",))
     with under("model"):
         code = Code(target)
         function, sampler = code.main("log_density", "density"), code.method("draw")

@@ -22,6 +22,8 @@ MAX_POINTS = 1 << 23
 """In one round of splitting."""
 CELLS = 48
 """Of each piece, in a table of scores."""
+PROPOSALS = 2048
+"""The fewest in a round of rejection, so that the last few draws do not take hundreds of rounds."""
 FARTHEST = 38.0
 """The score of the smallest probability that a float holds."""
 
@@ -131,11 +133,14 @@ class Integral:
         possible = self.log_total > -np.inf
         result, left = np.full((len(self.low), len(row)), np.nan), np.flatnonzero(possible[row])
         while len(left):
-            rung = np.cumsum(possible)[row[left]] - rng.random(len(left))
+            tried = left.repeat(-(-PROPOSALS // len(left)))
+            rung = np.cumsum(possible)[row[tried]] - rng.random(len(tried))
             piece = order[np.searchsorted(ladder[:-1], rung)]
-            u = self.start[:, piece] + self.width[:, piece] * rng.random((len(self.low), len(left)))
-            result[:, left], log_value = self._at(list(u), row[left])
-            left = left[~(np.log(1.5 * rng.random(len(left))) < log_value - self.peak[piece])]
+            u = self.start[:, piece] + self.width[:, piece] * rng.random((len(self.low), len(tried)))
+            x, log_value = self._at(list(u), row[tried])
+            accepted = np.log(1.5 * rng.random(len(tried))) < log_value - self.peak[piece]
+            result[:, tried[accepted]] = np.array(x)[:, accepted]
+            left = np.setdiff1d(left, tried[accepted])
         return result
 
     def _first_pieces(self, pieces: int, marks: Array | None) -> tuple[Array, Array, Array]:

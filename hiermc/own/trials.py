@@ -13,6 +13,7 @@ from hiermc.own.digest import digest, is_own
 from hiermc.own.distributions import OwnFactor
 from hiermc.own.quadrature import Integral
 from hiermc.populations import Factor, Univariate
+from hiermc.populations.scratch import Scratch
 
 FINER = {1: 256, 2: 6, 3: 2}
 """By dimension, how much finer the grid is that looks for what the usual one misses."""
@@ -85,9 +86,20 @@ def _try_subclass(factor: Factor, values: Values, at: str) -> None:
     points = np.array([drawn[each] for each in factor.of])
     if not np.isfinite(points).all() and not (low < high).all():
         return
+    if isinstance(factor, Univariate):
+        _try_univariate(factor, points[0], values, at)
     fine = Integral(log_density, low, high, PIECES[size] * FINER[size], TOLERANCES[size], points[0, :16, None])
     _require_unit(name, fine, at, "A subclass must normalise itself, and a plain function need not.")
     _require_draws(f"{name}.{'quantile' if isinstance(factor, Univariate) else 'draw'}", points, fine, log_density, at)
+
+
+def _try_univariate(factor: Univariate, x: Array, values: Values, at: str) -> None:
+    name, z = type(factor).__name__, np.linspace(-1.5, 1.5, 7)
+    if not isinstance(factor.log_pdf(factor.features(x), factor._settings(values), 0.0), Scratch):
+        raise InputError(f"{name}.log_pdf must return a Scratch. Wrap its array: Scratch(array).")
+    # The sampler moves sources by their scores, so a wrong one would bias the fit without a sign.
+    if not np.allclose(factor.to_score(factor.from_score(z, values), values), z, atol=0.01):
+        raise InputError(f"{name}.score is not the inverse of its quantile at {at}.")
 
 
 def _require_unit(name: str, integral: Integral, at: str, advice: str) -> None:

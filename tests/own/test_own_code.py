@@ -68,6 +68,21 @@ def test_two_parameters_are_normalised_and_drawn():
     assert np.cov(drawn["x"], drawn["y"]).ravel() == pytest.approx([1, 0.6, 0.6, 1], abs=0.05)
 
 
+def test_three_parameters_are_normalised_and_drawn_at_each_value_of_a_slot():
+    def log_density(x, y, z, a):
+        return -np.sqrt(x**2 + y**2 + (2 * z) ** 2) / a
+
+    own = own_distribution(log_density, of=["x", "y", "z"], a="a", min=[-np.inf] * 3, max=[np.inf] * 3)
+    measured = hiermc.Gaussian({name: hiermc.Measured(error=0.1) for name in "xyz"})
+    model = Model({name: [0.5, 1.5] for name in "xyz"}, measured, own, {"a": [1, 2]})
+    a, point = np.array([[1.0], [2.0]]), {"x": np.full(1, 3.0), "y": np.zeros(1), "z": np.full(1, 2.0)}
+    assert model.population.log_density(point | {"a": a}) == pytest.approx(-5 / a - np.log(4 * np.pi * a**3), abs=1e-4)
+    for count in (100, 5000):  # a few draws get many proposals each
+        drawn = own.draw({"a": a}, (2, count), np.random.default_rng(0))
+        for radii in -log_density(**drawn, a=a):
+            assert stats.kstest(radii, stats.gamma(3).cdf).pvalue > 1e-3
+
+
 class WrongDraws:
     min, max = 0, np.inf
 

@@ -11,6 +11,7 @@ import pytest
 
 import hiermc
 from hiermc.studies import teams
+from tests.own.files import write_own_files
 from tests.runner.test_processes import running, wait_for
 from tests.studies.jobs import COMMAND, JOB, LIKE, assert_as_if_run_here, journalled, studied, write_errors
 
@@ -33,9 +34,13 @@ def dask():
         yield start
 
 
-def test_a_study_outlives_its_files_and_a_worker_and_reports_a_lost_scheduler(dask):
+def started_scheduler(dask):
     scheduler, card = dask("s", "scheduler", "--port=0", "--scheduler-file=card.json"), Path("s/card.json")
-    address = json.loads(wait_for(lambda: card.exists() and card.read_text()))["address"]
+    return scheduler, json.loads(wait_for(lambda: card.exists() and card.read_text()))["address"]
+
+
+def test_a_study_outlives_its_files_and_a_worker_and_reports_a_lost_scheduler(dask):
+    scheduler, address = started_scheduler(dask)
     overrides = LIKE | {"study.realisations": 12}
     Path("job.yaml").write_text(JOB)
     write_errors()
@@ -59,6 +64,27 @@ def test_a_study_outlives_its_files_and_a_worker_and_reports_a_lost_scheduler(da
         _, errors = study.communicate(timeout=120)
     assert study.returncode == 2 and "lost the scheduler" in errors and "Traceback" not in errors
     assert set(hiermc.load("out").runs()["status"]) == {"converged"}
+
+
+def test_own_code_reaches_a_worker_that_lacks_its_files(dask):
+    write_own_files()
+    address = started_scheduler(dask)[1]
+    bell = "{model: mine.py:bell_log_density, of: x, scale: a, min: -20, max: 20}"
+    changes = [
+        "sources={simulate: {n: 20}, likelihood: mine.py:Noise}",
+        f"study={{realisations: 1, vary: {{population.0: [{{model: mine.py:Rayleigh, of: x, scale: a}}, {bell}]}}}}",
+    ]
+    command = [*COMMAND, f"--scheduler={address}", *(f"--set={change}" for change in changes)]
+    here = hiermc.study("job.yaml", set=changes, output="here", workers=1)
+    with running(command) as study:
+        wait_for(Path("out/completed_job.yaml").exists)
+        for file in Path().glob("*.py"):
+            file.unlink()
+        dask("a", "worker", address, *WORKER)
+        _, errors = study.communicate(timeout=120)
+    assert (study.returncode, errors) == (0, "")
+    for [theirs], [ours] in zip(hiermc.load("out").by_cell, here.by_cell, strict=True):
+        assert theirs["status"] == "converged" and theirs["parameters"] == ours["parameters"]
 
 
 def test_an_unreachable_scheduler(monkeypatch):

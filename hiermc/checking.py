@@ -106,7 +106,8 @@ def _examined(model: Model, study: dict[str, int] | None, notes: list[str]) -> C
             continue
         panels[name] = histograms(replicas, tail=0.02)
         if replicas.observed.size:
-            low, high, error = replicas.observed.min(), replicas.observed.max(), np.median(replicas.error)
+            errors = replicas.error[replicas.detections]
+            low, high, error = replicas.observed.min(), replicas.observed.max(), np.median(errors) if errors.size else 0
             measured[name] = {"in": replicas.coordinate, "min": float(low), "max": float(high), "error": float(error)}
             notes += _out_of_reach(name, replicas, model)
     quantiles = np.nanquantile(priors.table(scores), list(QUANTILES.values()), axis=0).T.tolist()
@@ -129,7 +130,10 @@ def _examined(model: Model, study: dict[str, int] | None, notes: list[str]) -> C
 def _out_of_reach(name: str, replicas: Replicas, model: Model) -> Iterator[str]:
     """A note if more values lie in the far tails than chance explains, or if any lies far beyond them."""
     least, low, high, most = np.quantile(replicas.replicated[np.isfinite(replicas.replicated)], [0, TAIL, 1 - TAIL, 1])
-    beyond = np.maximum(low - replicas.observed, replicas.observed - high) - 2 * replicas.error
+    # A limit is out of reach only if the predictions lie on the side that it forbids.
+    below = np.where(replicas.side > 0, -np.inf, low - replicas.observed)
+    above = np.where(replicas.side < 0, -np.inf, replicas.observed - high)
+    beyond = np.maximum(below, above) - 2 * replicas.error * replicas.detections
     count, worst = int((beyond > 0).sum()), int(beyond.argmax())
     # A selection that the replicas lack moves the data into the tails.
     too_many = count and pdtrc(count - 1, 2 * TAIL * len(beyond)) < 1e-3 and not (model.detection and obstacle(model))

@@ -6,6 +6,7 @@ import pytest
 
 from hiermc import Gaussian, InputError, Measured, Model, Normal, check
 from tests.cli.test_commands import hiermc  # noqa: F401
+from tests.plots.test_figures import arrows
 from tests.runner.jobs import DISTANCES, ROOT, SHARED, needs_shared
 
 
@@ -20,6 +21,19 @@ def test_data_beyond_the_priors_are_noted():
     assert notes(values, (-0.01, 0.01)) == ""
     assert "hardly reach" in notes(values, (2, 3))
     assert "row 3001 has 50" in notes(np.append(values, 50), (-1, 1))
+
+
+def test_limits_are_arrows_and_are_out_of_reach_only_on_their_wrong_side():
+    def checked(marks):
+        table = {"x": [0.2, -0.4, 50, -60], "mark": ["", "", *marks]}
+        likelihood = Gaussian({"x": Measured(error=0.1, limit="mark")})
+        return check(Model(table, likelihood, Normal("x", mean="centre", sd=1), {"centre": (-1, 1)}))
+
+    assert "hardly reach 2" in " ".join(checked("><").summary()["notes"])
+    harmless = checked("<>")
+    assert "hardly reach" not in " ".join(harmless.summary()["notes"])
+    assert harmless.summary()["measured"]["x"]["error"] == 0.1
+    assert arrows(harmless.figure().axes[0]) == {"upper limit": [50], "lower limit": [-60]}
 
 
 def test_summary():

@@ -64,16 +64,18 @@ def histograms(replicas: Replicas, tail: float = 0.001) -> dict[str, Any]:
     span = high - low or abs(centre) or 1.0
     scale = right - left if 0 < 10 * (right - left) < span else 100 * span
     count = int(np.clip(1.5 * np.sqrt(ordered.shape[1]), 10, 50))
-    limits = np.arcsinh((np.array([low, high]) + np.array([-0.02, 0.02]) * span - centre) / scale)
-    edges = centre + scale * np.sinh(np.linspace(limits[0], limits[1], count + 1))
+    first, last = np.arcsinh((np.array([low, high]) + np.array([-0.02, 0.02]) * span - centre) / scale)
+    edges = centre + scale * np.sinh(np.linspace(first, last, count + 1))
     counts = np.diff([row.searchsorted(edges) for row in ordered])
     detected = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1), 1)
     counts = counts * ((len(observed) or ordered.shape[1]) / detected[:, None])
+    limits = ~replicas.detections
     return {
         "coordinate": replicas.coordinate,
         "stretch": [centre, scale],
         "edges": edges.tolist(),
-        "observed": np.histogram(observed, edges)[0].tolist(),
+        "observed": np.histogram(observed[replicas.detections], edges)[0].tolist(),
+        "limits": [observed[limits].tolist(), np.broadcast_to(replicas.side, limits.shape)[limits].tolist()],
         "mean": counts.mean(0).round(3).tolist(),
         "band": np.quantile(counts, [0.05, 0.95], axis=0).round(3).tolist(),
     }

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from hiermc.arrays import Array
 from hiermc.errors import InputError
 
@@ -30,6 +32,12 @@ class Measurement:
     error: Array
     coordinate: str
     """What `value` and `error` are in: linear, inverse, log or log10."""
+    side: Array | None = None
+    """If some values are limits: -1 for an upper one, 1 for a lower one, else 0. A limit's `error` means nothing."""
+
+    @property
+    def sides(self) -> Array:
+        return np.zeros(len(self.value)) if self.side is None else self.side
 
 
 @dataclass(frozen=True)

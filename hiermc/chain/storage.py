@@ -65,10 +65,7 @@ def read(path: str | Path) -> Record:
                 **{part: _read_arrays(sources[part]) for part in SOURCE_PARTS},
                 turnover=sources["turnover"][()],
             ),
-            measurements={
-                name: Measurement(group["value"][()], group["error"][()], group.attrs["coordinate"].decode())
-                for name, group in _members(own["measurements"]).items()
-            },
+            measurements={name: _read_measurement(group) for name, group in _members(own["measurements"]).items()},
             curves={name: _read_curve(group) for name, group in _members(own["curves"]).items()},
             state=tree.unpack(json.loads(_text(own["state/outline"])), own["state/bytes"][()]),
             facts=json.loads(_text(own["facts"])),
@@ -165,6 +162,8 @@ def _write_own(group: h5py.Group, record: Record) -> None:
     for parent, label, measurement in _labelled(group, "measurements", record.measurements):
         _put(parent, f"{label}/value", measurement.value)
         _put(parent, f"{label}/error", measurement.error)
+        if measurement.side is not None:
+            _put(parent, f"{label}/side", measurement.side.astype(np.int8))
         parent[label].attrs["coordinate"] = np.bytes_(measurement.coordinate)
     for parent, label, curve in _labelled(group, "curves", record.curves):
         _put_curve(parent, label, curve)
@@ -193,6 +192,11 @@ def _members(group: h5py.Group) -> dict[str, Any]:
 
 def _read_arrays(group: h5py.Group) -> dict[str, Array]:
     return {name: dataset[()] for name, dataset in _members(group).items()}
+
+
+def _read_measurement(group: h5py.Group) -> Measurement:
+    side = group["side"][()] if "side" in group else None
+    return Measurement(group["value"][()], group["error"][()], group.attrs["coordinate"].decode(), side)
 
 
 def _read_curve(group: h5py.Group) -> Curve:

@@ -31,6 +31,8 @@ class Seen(NamedTuple):
     value: Array
     error: Array
     coordinate: str
+    side: Array | None = None
+    """As in Limits, if some values are limits. Their `error` is then no more than a unit for the sampler."""
 
 
 class Limits(NamedTuple):
@@ -135,7 +137,8 @@ class Observations(ABC):
 
     def measurements(self, hypers: Values) -> dict[str, Seen]:
         lines = {name: (*axis.line(hypers), axis.coordinate) for name, axis in self.axes.items()}
-        return {name: Seen(value, np.abs(step), coordinate) for name, (value, step, coordinate) in lines.items()}
+        sides = {name: limits.side for name, limits in self.limits().items()}
+        return {name: Seen(y, np.abs(step), kind, sides.get(name)) for name, (y, step, kind) in lines.items()}
 
     def log_residual_density(self, residuals: Rows) -> Array:
         """The weight without the axes' ln |dx/dy|. Only likelihoods with axes have it."""

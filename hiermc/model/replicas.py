@@ -24,6 +24,12 @@ class Replicas(NamedTuple):
     """The sources that were replicated."""
     replicated: Array
     """(replica, row), NaN where the replica is not detected."""
+    side: Array | int = 0
+    """For each source, -1 if `observed` is an upper limit and 1 if it is a lower one."""
+
+    @property
+    def detections(self) -> Array:
+        return np.broadcast_to(self.side == 0, self.observed.shape)
 
 
 def obstacle(model: Model) -> str:
@@ -51,7 +57,9 @@ def replicate(model: Model, hypers: Values, shape: tuple[int, int], rng: np.rand
     found = {name: Replicas(np.empty(0), np.empty(0), "linear", rows, x) for name, x in true.items()}
     if obstacle(model):
         for name in found.keys() & seen.keys():
-            found[name] = Replicas(*seen[name], rows, COORDINATES[seen[name].coordinate].measure(true[name]))
+            value, error, coordinate, side = seen[name]
+            replicated = COORDINATES[coordinate].measure(true[name])
+            found[name] = Replicas(value, error, coordinate, rows, replicated, 0 if side is None else side)
         return found
     pulls = rng.standard_normal((len(true), *shape), np.float32)
     part = model.observations.take(rows)

@@ -14,7 +14,7 @@ from hiermc.chain.record import Record
 from hiermc.chain.report import p_text
 from hiermc.errors import InputError
 from hiermc.plots.sources import MEASURED_LABELS
-from hiermc.plots.style import PLAIN, POSTERIOR, panels, shared_legend
+from hiermc.plots.style import PLAIN, POSTERIOR, limit_arrows, panels, shared_legend
 
 
 def predictive(record: Record) -> Figure:
@@ -44,7 +44,9 @@ def _values_panel(panel: Axes, name: str, check: Mapping[str, Any], label: str) 
     low, high, mean, observed = np.array([*check["band"], check["mean"], check["observed"]]) / widths
     panel.stairs(high, edges, baseline=low, fill=True, color=POSTERIOR, alpha=0.25, lw=0, label=f"{label}, 90%")
     panel.stairs(mean, edges, color=POSTERIOR, lw=1.2, label=f"{label}, mean")
-    if observed.any():
+    limits, sides = np.array(check.get("limits", [[], []]))
+    limit_arrows(panel, limits, sides)
+    if observed.any() or limits.size:
         panel.stairs(observed, edges, color="black", lw=1.3, label="measured")
         name = f"measured {MEASURED_LABELS[check['coordinate']].format(name)}"
     peak = np.max([high, mean, observed]) or 1

@@ -17,6 +17,7 @@ from hiermc.plots.style import (
     SOURCES,
     credible_bands,
     extent,
+    limit_arrows,
     panels,
     plain_log_ticks,
     shared_legend,
@@ -80,8 +81,9 @@ def _population_panel(panel: Axes, record: Record, name: str) -> None:
     panel.stairs(heights[0], back(edges), color=SOURCES, lw=1.2, label=label, zorder=2)
     if not sampled and (measured := record.measurements.get(name)):
         values = _as_parameter(measured.value, measured.coordinate)
-        heights.append(histogram(values))
+        heights.append(histogram(np.where(measured.sides == 0, values, np.nan)))
         panel.stairs(heights[1], back(edges), fill=True, color=DATA, alpha=0.3, lw=0, label="measured")
+        limit_arrows(panel, values, -measured.sides if measured.coordinate == "inverse" else measured.sides)
         if lost := np.count_nonzero(np.isnan(values)):
             panel.set_title(f"{lost:,} of {len(values):,} measurements give no {name}", loc="right", size=8, **PLAIN)
     if curve:
@@ -107,9 +109,12 @@ def _shrinkage_panel(panel: Axes, name: str, measured: Measurement, mean: Array,
     value, error = measured.value[shown], np.abs(np.broadcast_to(measured.error, measured.value.shape)[shown])
     label = "source, ±1 sd" if len(shown) == len(mean) else f"{len(shown)} of {len(mean):,} sources, ±1 sd"
     bars = to_rgba(POSTERIOR, 0.6 if len(shown) < 40 else 0.2)
+    side = measured.sides[shown]
+    error = np.where(side == 0, error, np.nan)
     panel.errorbar(
         value, mean[shown], sd[shown], error, "o", ms=2.5, mew=0, color=POSTERIOR, ecolor=bars, lw=0.7, label=label
     )
+    limit_arrows(panel, value, side, mean[shown], SOURCES)
     (xscale, xlim), (yscale, ylim) = _view(value, error), _view(mean[shown], sd[shown])
     if measured.coordinate != "linear" and (mean > 0).all():  # a bar may reach below 0, but the parameter cannot
         ylim = max(ylim[0], 0), ylim[1]

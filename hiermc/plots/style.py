@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 from matplotlib.ticker import LogLocator, NullFormatter
 from scipy.ndimage import gaussian_filter
 
@@ -50,6 +51,25 @@ def panels(record: Record | None, count: int, width: float, height: float, colum
     for panel in axes:
         panel.tick_params(which="both", direction="in", top=True, right=True, labelsize=9)
     return figure, axes
+
+
+def limit_arrows(panel: Axes, x: Array, side: Array, y: Array | None = None, colour: str = "black") -> None:
+    """An arrow from each limit on x towards the side that it allows. Without `y` they lie in rows at the bottom."""
+    for sign, kind, height in ((-1, "upper", 0.04), (1, "lower", 0.09)):
+        if (chosen := (side == sign) & np.isfinite(x)).any():
+            # A marker scales about the origin, so the arrow's tail stays on the limit.
+            corners = [(0, 0.2), (0, -0.2), (0, 0), (sign, 0), (0.65 * sign, 0.2), (sign, 0), (0.65 * sign, -0.2)]
+            heights = np.full(len(x), height) if y is None else y
+            place = panel.get_xaxis_transform() if y is None else panel.transData
+            look: dict[str, Any] = {
+                "ls": "",
+                "marker": Path(corners),
+                "ms": 18,
+                "mew": 0.7,
+                "mfc": "none",
+                "mec": colour,
+            }
+            panel.plot(x[chosen], heights[chosen], transform=place, label=f"{kind} limit", zorder=3, **look)
 
 
 def credible_bands(panel: Axes, grid: Array, curves: Array, subject: str, smooth: bool) -> tuple[Array, Array]:

@@ -15,6 +15,10 @@ pytestmark = pytest.mark.filterwarnings("error")
 PLOTS = [plots.corner, plots.trace, plots.population, plots.shrinkage]
 
 
+def arrows(panel):
+    return {line.get_label(): sorted(line.get_xdata()) for line in panel.lines if line.get_label().endswith("limit")}
+
+
 def stamped(figure):
     return "NOT CONVERGED" in [text.get_text() for text in figure.texts]
 
@@ -82,6 +86,23 @@ def test_negative_parallaxes_are_counted_and_the_rest_become_distances():
     [(heights, edges, _)] = [patch.get_data() for patch in figure.axes[0].patches if patch.get_label() == "measured"]
     widths = np.diff(np.log10(edges) if figure.axes[0].get_xscale() == "log" else edges)
     np.testing.assert_allclose(400 * heights * widths, np.histogram(1 / parallax, edges)[0])
+
+
+@pytest.mark.parametrize("sides", [[-1, -1, 1, 0, 0], [-1, -1, 1, 1, 1]])
+def test_limits_are_arrows_and_not_values(sides):
+    parallax, side = np.array([0.5, 0.8, 1.5, 1.0, 1.2]), np.array(sides)
+    limited = {"distance": Measurement(parallax, np.full(5, 0.1), "inverse", side)}
+    record = replace(make_record(sources=5), measurements=limited)
+
+    [panel] = plots.population(record).axes
+    assert arrows(panel)["lower limit"] == [1.25, 2]  # of the distance
+    [(heights, edges, _)] = [patch.get_data() for patch in panel.patches if patch.get_label() == "measured"]
+    np.testing.assert_array_equal(heights > 0, np.histogram(1 / parallax[side == 0], edges)[0] > 0)
+
+    [panel] = plots.shrinkage(record).axes
+    assert arrows(panel) == {"upper limit": [0.5, 0.8], "lower limit": sorted(parallax[side > 0])}
+    across = panel.containers[0].lines[2][0].get_segments()
+    assert sum(len(bar) > 0 for bar in across) == sides.count(0)
 
 
 def test_shrinkage_thins_a_large_catalogue_and_keeps_pairs_together():

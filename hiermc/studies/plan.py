@@ -15,10 +15,13 @@ from typing import Any
 
 from hiermc.errors import InputError, Key, under
 from hiermc.job import Document
-from hiermc.job.build import Reader, completed
+from hiermc.job.build import Parts, Reader, completed
 from hiermc.job.plain_yaml import dump
 from hiermc.job.schema import StudySection
 from hiermc.job.validation import validate, validate_section
+from hiermc.own import OwnLikelihood
+from hiermc.own.trials import code_digest
+from hiermc.populations import Distribution
 from hiermc.readers import read_catalogue
 from hiermc.studies.rows import label
 from hiermc.studies.trial import Cell, Grid, Side
@@ -66,8 +69,8 @@ class Plan:
                 "settings": cell.settings,
                 "names": [*cell.fitted.priors.names, *(cell.fitted.parts.derived or ())],
                 "fingerprint": {
-                    "simulation": _fingerprint(cell.simulated.document, digest),
-                    "fit": _fingerprint(cell.fitted.document, digest),
+                    "simulation": _fingerprint(cell.simulated.document, digest) | _own_code(cell.simulated.parts),
+                    "fit": _fingerprint(cell.fitted.document, digest) | _own_code(cell.fitted.parts),
                 },
             }
             for cell in self.grid.cells
@@ -182,6 +185,15 @@ def _fingerprint(document: Document, digest: Any) -> dict[str, Any]:
         "the order of measured": list(data["sources"].get("measured", ())),
     }
     return {key: value for key, value in values.items() if key not in FREE_ON_RESUMING}
+
+
+def _own_code(parts: Parts) -> dict[str, list[str]]:
+    """The content of a named file says nothing of the helpers that it imports."""
+    written = [each for each in (*parts.population, *parts.priors.values()) if isinstance(each, Distribution)]
+    digests = [code_digest(factor) for each in written for branch in each.branches() for factor in branch.factors]
+    if isinstance(parts.likelihood, OwnLikelihood):
+        digests.append(parts.likelihood.describe())
+    return {"your own code": digests} if any(digests) else {}
 
 
 def _digest(path: Path) -> str:

@@ -1,10 +1,12 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 import hiermc
 from hiermc.studies.journal import FORMAT_KEY, JOURNAL, Journal
+from tests.own import files
 from tests.studies.jobs import LIKE, journalled, planned, write_errors
 
 OUT = Path("out")
@@ -130,3 +132,23 @@ def test_an_unreadable_journal(text, message):
     (OUT / JOURNAL).write_text(text)
     with pytest.raises(hiermc.InputError, match=message):
         hiermc.load(OUT)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "population.0={model: mine.py:Rayleigh, of: x, scale: alpha}",
+        "sources={simulate: {n: 9}, likelihood: mine.py:Noise}",
+    ],
+)
+def test_a_changed_helper_of_the_users_code_is_refused(change):
+    files.write_own_files()
+    begun([change])
+    assert opened([change], resume=True).rows == {}
+    Path("squares.py").write_text(files.HELPER.replace("0.5", "0.25"))
+    del sys.modules["squares"]  # as in a new process
+    try:
+        with pytest.raises(hiermc.InputError, match="your own code"):
+            opened([change], resume=True)
+    finally:
+        del sys.modules["squares"]

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ SHARED = ROOT.parent / "shared"
 @dataclass(frozen=True)
 class Timed:
     report: dict[str, Any]
-    """The JSON that the process printed."""
+    """The JSON object that the process printed, if any."""
     seconds: float
     megabytes: float
     """The peak memory of its largest process."""
@@ -48,10 +47,5 @@ def timed(*command: object, cores: int = 1, allowed: int = 0) -> Timed:
     seconds = time.perf_counter() - began
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, allowed):
-        raise SystemExit(f"{command} exited with {process.returncode}")
-    return Timed(json.loads(printed), seconds, usage.ru_maxrss / 1024)
-
-
-def timed_run(job: Path, folder: Path, *options: object, **how: int) -> Timed:
-    output = "--output", folder / "chain.h5", "--overwrite", "--json", "--quiet"
-    return timed(sys.executable, "-m", "hiermc", "run", job, *output, *options, **how)
+        raise SystemExit(f"{' '.join(map(str, command))} exited with {process.returncode}")
+    return Timed(json.loads(printed) if printed.startswith(b"{") else {}, seconds, usage.ru_maxrss / 1024)

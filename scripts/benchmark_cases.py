@@ -1,0 +1,208 @@
+"""What scripts/benchmark.py times. Each case yields rows of its table."""
+
+import io
+import json
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from compare_speed import time_grid
+from contest import HIERMC, QUIETLY, Bench, Row, Rows, compared, cost, logged, rate, seconds, speed
+from peers.models import HISTOGRAM_EDGES, MIXTURE_END, MIXTURE_MEANS
+from ruamel.yaml import YAML
+from timing import ROOT, SHARED, Timed, timed
+
+from hiermc.cli import NOT_CONVERGED
+
+JOBS = SHARED / "jobs"
+NUTS = "NumPyro", "nutpie"
+WITH_EMCEE = (*NUTS, "emcee")
+"""For a few hyper-parameters whose likelihood has a closed form."""
+SMALL_JOBS = dict.fromkeys(("toy1", "eight_schools", "sculptor", "stacked_samples"), WITH_EMCEE)
+SMALL_JOBS |= dict.fromkeys(("toy2", "toy2_noise", "pleiades_depth", "pleiades", "field_stars"), NUTS)
+OTHER_GALAXY = "truth={A: 0.35, Rb: 0.7, Rd: 3.0, Zd: 0.28, M0: 0.23, rise: 10, fall: 4.2}"
+NEAR = 0.5
+"""The agreement, in sds, where the peer fixes a hyper-parameter, and so has a slightly different posterior."""
+SIZES = {"toy2": (10_000, 100_000, 1_000_000), "galaxy": (5000, 50_000)}
+STARTS = 7
+"""Starting is quick and noisy, so it is timed more often."""
+
+
+def shared_job(name: str) -> tuple[Path, Path]:
+    """Its file and its catalogue."""
+    job = JOBS / f"{name}.yaml"
+    return job, JOBS / YAML(typ="safe").load(job)["sources"]["file"]
+
+
+def simulated_like(bench: Bench, name: str, count: int, *changes: str) -> Path:
+    job, like = shared_job(name)
+    simulate = f"sources.simulate={{n: {count}, seed: 7, like: {like}}}"
+    return bench.simulated(job, "sources.file=null", simulate, *changes)
+
+
+def small_job(name: str, bench: Bench) -> Rows:
+    job, catalogue = shared_job(name)
+    yield from compared(bench.interfaces(name, job), bench.sampled(SMALL_JOBS[name], name, catalogue))
+
+
+def line(bench: Bench) -> Rows:
+    rng, file = np.random.default_rng(1), bench.folder / "line.csv"
+    changes = f"sources={{file: {file}, measured: {{x: {{}}, y: {{}}}}}}", "derived=null"
+    for count in (100, 10_000):
+        x, (x_error, y_error) = rng.standard_normal(count), rng.uniform(0.1, 0.3, (2, count))
+        columns = rng.normal(x, x_error), x_error, rng.normal(1 + 1.5 * x, np.hypot(0.5, y_error)), y_error
+        np.savetxt(file, np.transpose(columns), delimiter=",", header="x,x_error,y,y_error", comments="")
+        ours = bench.interfaces(f"line of {count:,} points", ROOT / "configs/line.yaml", *changes)
+        yield from compared(ours, bench.sampled(WITH_EMCEE, "line", file))
+
+
+def galaxy_from(title: str, catalogue: Path, bench: Bench) -> Rows:
+    ours = bench.interfaces(title, JOBS / "galaxy.yaml", f"sources.file={catalogue}")
+    baseline = {"NumPyro": bench.peer("NumPyro", SHARED / "peers/nuts_galaxy.py", catalogue)}
+    yield from compared(ours, baseline | bench.sampled(("nutpie",), "galaxy", catalogue))
+
+
+def galaxy(bench: Bench) -> Rows:
+    return galaxy_from("galaxy", shared_job("galaxy")[1], bench)
+
+
+def other_galaxy(bench: Bench) -> Rows:
+    return galaxy_from("another galaxy, of 3000", simulated_like(bench, "galaxy", 3000, OTHER_GALAXY), bench)
+
+
+def many(bench: Bench, true: np.ndarray, error: float, population: dict, priors: dict, shares: int) -> Rows:
+    """A population of x with a flat Dirichlet prior on its shares, whose peers' model has the same name."""
+    model = population["model"]
+    job, file = bench.folder / f"{model}.yaml", bench.folder / f"{model}.csv"
+    columns = np.random.default_rng(2).normal(true, error), np.full(len(true), error)
+    np.savetxt(file, np.transpose(columns), delimiter=",", header="x,x_error", comments="")
+    sections = {
+        "sources": {"file": file.name, "measured": {"x": {}}},
+        "population": [population | {"of": "x", "weights": "w"}],
+        "priors": priors | {"w": {"model": "dirichlet", "concentration": [1] * shares}},
+    }
+    job.write_text(json.dumps(sections))
+    title = f"{model} with {len(priors) + shares - 1} hyper-parameters"
+    yield from compared(bench.interfaces(title, job), bench.sampled(NUTS, model, file))
+
+
+def histogram(bench: Bench) -> Rows:
+    true = np.random.default_rng(1).normal(0, 1.2, 2000)
+    population = {"model": "histogram", "edges": HISTOGRAM_EDGES.tolist()}
+    return many(bench, true[np.abs(true) < HISTOGRAM_EDGES[-1]][:1000], 0.15, population, {}, len(HISTOGRAM_EDGES) - 1)
+
+
+def mixture(bench: Bench) -> Rows:
+    rng, count = np.random.default_rng(1), len(MIXTURE_MEANS)
+    member = rng.choice(count, 2000, p=rng.dirichlet(np.full(count, 10)))
+    true = rng.normal(MIXTURE_MEANS[member], rng.uniform(0.8, 1.4, count)[member])
+    components, priors = [], {}
+    for k in range(count):
+        components.append({"model": "normal", "mean": f"mean{k}", "sd": f"sd{k}"})
+        priors[f"mean{k}"] = {"model": "uniform", "min": f"mean{k - 1}" if k else -MIXTURE_END, "max": MIXTURE_END}
+        priors[f"sd{k}"] = [0.1, 5]
+    return many(bench, true, 0.3, {"model": "mixture", "components": components}, priors, count)
+
+
+def scaling(name: str, bench: Bench) -> Rows:
+    """The ratio is of the time to that for a tenth of the sources."""
+    before: dict[str, Timed] = {}
+    for count in (count for count in SIZES[name] if count <= bench.max_sources):
+        run = partial(bench.run, JOBS / f"{name}.yaml", f"sources.file={simulated_like(bench, name, count)}")
+        for command in ("run", "summary", "plot"):
+            now = run() if command == "run" else timed(*HIERMC, command, bench.chain, "--json", allowed=NOT_CONVERGED)
+            row = Row(f"{name} of {count:,}: `{command}`", (speed if command == "run" else cost)([now]))
+            if tenth := before.get(command):
+                row = row._replace(theirs=f"a tenth as many: {cost([tenth])}", ratio=now.seconds / tenth.seconds)
+            before[command] = now
+            yield row
+
+
+def compile_lisa(bench: Bench) -> None:
+    """Fills numba's cache."""
+    bench.run(JOBS / "lisa.yaml", "sources.simulate.n=20", "sampler.ess=50")
+
+
+def cores(name: str, bench: Bench) -> Rows:
+    if name == "lisa":
+        compile_lisa(bench)
+    one, two = (bench.runs(JOBS / f"{name}.yaml", "sampler.ess=4000", cores=count) for count in (1, 2))
+    yield Row(f"{name} to an ESS of 4000, two cores", speed(two), f"one core: {speed(one)}", rate(two) / rate(one))
+
+
+def startup(bench: Bench) -> Rows:
+    """The ratio is of hiermc's time to that of the imports."""
+    bench.run(JOBS / "toy2.yaml")
+    imports = [timed(sys.executable, "-c", "import numpy, h5py") for _ in range(STARTS)]
+    for words in (("--help",), ("summary", bench.chain)):
+        runs = [timed(*HIERMC, *words, allowed=NOT_CONVERGED) for _ in range(STARTS)]
+        baseline = f"`import numpy, h5py`: {cost(imports)}"
+        yield Row(f"`hiermc {words[0]}`", cost(runs), baseline, seconds(runs) / seconds(imports))
+
+
+def lisa(bench: Bench) -> Rows:
+    """The ratio is of the full likelihood's time to the Fisher approximation's."""
+    compile_lisa(bench)
+    fisher = bench.runs(JOBS / "lisa.yaml", "sources.fisher={distance: inverse}")
+    for title, runs in bench.interfaces("lisa", JOBS / "lisa.yaml").items():
+        yield Row(title, speed(runs), f"with Fisher errors: {speed(fisher)}", seconds(runs) / seconds(fisher))
+
+
+def study(bench: Bench) -> Rows:
+    command = *HIERMC, "study", JOBS / "toy2_study.yaml", "--overwrite", *QUIETLY, "--output", bench.folder
+    one, two = (timed(*command, cores=count) for count in (1, 2))
+    yield Row("toy2_study, two cores", cost([two]), f"one core: {cost([one])}", one.seconds / two.seconds)
+
+
+def gwpopulation(bench: Bench, seed: int) -> Timed:
+    """Its best case: with mmax free, its NUTS does not converge."""
+    script = bench.peers, SHARED / "peers/gwpopulation_baseline.py", SHARED / "data/gw"
+    run = timed(*script, "--skip-points", "--fix-mmax", 87, "--draws", 1500, "--seed", 1 + seed, *bench.peer_options)
+    figures = {name: each | {"ess": each["ess_bulk"]} for name, each in run.report["posterior"].items()}
+    return logged("gwpopulation", replace(run, report={"parameters": figures}))
+
+
+def black_holes(bench: Bench) -> Rows:
+    ours = bench.interfaces("black_holes", JOBS / "black_holes.yaml")
+    theirs = [gwpopulation(bench, seed) for seed in range(bench.peer_seeds)]
+    yield from compared(ours, {"gwpopulation with `mmax` fixed": theirs}, NEAR)
+
+
+def coming_catalogue(bench: Bench) -> Rows:
+    timed(sys.executable, ROOT / "scripts/coming_catalogue.py", bench.folder)
+    for title, runs in bench.interfaces("coming catalogue", bench.folder / "coming.yaml").items():
+        pull = max(abs(each["pull"] or 0) for run in runs for each in run.report["parameters"].values())
+        yield Row(title, f"{speed(runs)}; largest pull {pull:.1f}")
+
+
+def evidence(name: str, bench: Bench) -> Rows:
+    job = JOBS / f"{name}.yaml"
+    ours = timed(*HIERMC, "select", job, "--error", 0.1, *QUIETLY)
+    theirs = timed(sys.executable, ROOT / "scripts/nested.py", job)
+    answers = ours.report["models"][name], theirs.report
+    a, b = (f"ln Z = {each['ln_evidence']:.2f} ± {each['error']:.2f}" for each in answers)
+    if abs(answers[0]["ln_evidence"] - answers[1]["ln_evidence"]) > 4 * np.hypot(*(each["error"] for each in answers)):
+        raise ValueError(f"hiermc has {a} and nautilus {b}")
+    cells = f"{a}; {cost([ours])}", f"nautilus: {b}; {cost([theirs])}"
+    yield Row(f"evidence of {name}", *cells, theirs.seconds / ours.seconds)
+
+
+def model_grid(bench: Bench) -> Rows:
+    with redirect_stdout(io.StringIO()) as printed:
+        time_grid(bench.folder)
+    yield Row("`hiermc compare`", "; ".join(printed.getvalue().splitlines()))
+
+
+CASES: dict[str, Callable[[Bench], Rows]] = {
+    **{f"jobs:{name}": partial(small_job, name) for name in SMALL_JOBS},
+    **{case.__name__: case for case in (line, galaxy, other_galaxy, startup, lisa, study, black_holes)},
+    **{f"many:{case.__name__}": case for case in (histogram, mixture)},
+    **{f"scaling:{name}": partial(scaling, name) for name in SIZES},
+    **{f"cores:{name}": partial(cores, name) for name in ("galaxy", "lisa")},
+    **{f"evidence:{name}": partial(evidence, name) for name in ("toy2_noise", "sculptor", "black_holes")},
+    **{case.__name__: case for case in (model_grid, coming_catalogue)},
+}

@@ -1,8 +1,9 @@
 """Each source's ∫ L · population to high precision, from large pools of quasi-random points."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import logit
-from scipy.stats import qmc
 
 from hiermc.arrays import Array
 from hiermc.model import Model
@@ -18,7 +19,9 @@ def log_integrals(model: Model, plans: list[Plan], scores: Array, pairs: int, rn
     Each source has its own digital shift of one Sobol sequence, so the sources' errors are independent.
     """
     size, hypers = len(model.observations.spread), model.hypers(scores)[0]
-    sobol = (qmc.Sobol(size, bits=BITS, rng=rng).random(pairs).T * 2**BITS).astype(np.int64)[:, None, :, None]
+    sobol = (_sobol(size, pairs, rng) * 2**BITS).astype(np.int64)[:, None, :, None]
+    # Even points converge far faster if the weights die out in the tails. In many dimensions width only wastes them.
+    plans = [[replace(fit, root=fit.root * (1 + size**-2)) for fit in plan] for plan in plans]
     result = np.empty((len(scores), len(model)))
     for run in slices(len(model), 2 * pairs):
         count = run.stop - run.start
@@ -28,6 +31,15 @@ def log_integrals(model: Model, plans: list[Plan], scores: Array, pairs: int, rn
             values = {name: value[some] if value.ndim else value for name, value in hypers.items()}
             result[some, run] = _evenest([pool.weights(values) for pool in pools])
     return np.fmax(result, -np.inf)
+
+
+def _sobol(size: int, count: int, rng: np.random.Generator) -> Array:
+    """(coordinate, point). In one dimension the points are an even grid, which spares the slow import."""
+    if size == 1:
+        return np.arange(count)[None] / count
+    from scipy.stats import qmc
+
+    return qmc.Sobol(size, bits=BITS, rng=rng).random(count).T
 
 
 def _evenest(estimates: list[tuple[Array, Array]]) -> Array:

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from hiermc.cli import NOT_CONVERGED
-from hiermc.cli.app import AsJson, Assignments, Folder, Quiet, Seed, Workers, app, show
+from hiermc.cli.app import AsJson, Assignments, Folder, Quiet, Seed, Workers, app, destination, show
 
 
 @app.command()
@@ -15,9 +15,12 @@ def select(
     models: Annotated[list[Path], Argument(metavar="JOB...", help="Jobs or finished chains, on the same data.")],
     method: Annotated[str, Option(help="evidence, or jump for reversible-jump MCMC.")] = "evidence",
     error: Annotated[
-        float | None, Option(help="The aim. Default: 0.05 in ln Z; for jump, 0.01 in probability.")
+        float | None, Option(help="The aim. Default: 0.03 in ln Z; for jump, 0.01 in probability.")
     ] = None,
     output: Folder = None,
+    chains: Annotated[
+        Path | None, destination("Sample each job into this folder, or use the chain that is there.", "FOLDER")
+    ] = None,
     seed: Seed = None,
     assignments: Assignments = None,
     workers: Workers = None,
@@ -27,7 +30,7 @@ def select(
     """Which model do the data prefer? Gives evidences, Bayes factors and probabilities."""
     from hiermc.evidence import choice
 
-    options: dict[str, Any] = {"method": method, "error": error, "seed": seed, "workers": workers}
+    options: dict[str, Any] = {"method": method, "error": error, "chains": chains, "seed": seed, "workers": workers}
     chosen = choice.select(models, set=assignments or (), progress=not quiet, **options)
     _present(chosen, output, as_json)
     if not chosen.converged:

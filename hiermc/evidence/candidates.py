@@ -1,4 +1,4 @@
-"""The models to choose between: jobs, which are sampled here, and finished chains."""
+"""The models to choose between: jobs and finished chains."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,14 +7,16 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from hiermc.arrays import Array
 from hiermc.chain import Result, load
 from hiermc.errors import InputError
+from hiermc.evidence.adaptation import RATES, adapt
+from hiermc.evidence.marginal import DRAWS, Guide
 from hiermc.job.build import Job, build_job, seeded
 from hiermc.job.document import Overrides, Source, read_document
 from hiermc.job.plain_yaml import parse
 from hiermc.model import Model
-from hiermc.runner import run_job
-from hiermc.runner.checkpoint import fingerprint
+from hiermc.own.likelihood import OwnObservations
 from hiermc.settings import Settings
 
 Given = Source | Model | Result
@@ -26,9 +28,34 @@ ESS = 300
 class Candidate:
     job: Job
     result: Result | None = None
+    wants_chain: bool = False
 
-    def sampled(self, workers: int | None, progress: bool) -> Result:
-        return self.result or run_job(replace(self.job, output=None), workers=workers, progress=progress)
+    def located(
+        self, file: Path | None, workers: int | None, progress: bool, rng: np.random.Generator
+    ) -> tuple[Guide, Result | None]:
+        """Where its posterior lies, and its chain if it has or needs one. A chain in `file` is kept and continued."""
+        if not (self.result or self.wants_chain or file):
+            with self.job.locating():
+                if guide := adapt(self.job.model, self.job.settings, rng):
+                    return guide, None
+        # The runner takes longer to import than a small job takes to weigh.
+        from hiermc.runner import run_job
+        from hiermc.runner.checkpoint import rebuilt
+        from hiermc.sampler.schedule import Course
+
+        job = replace(self.job, output=file)
+        result = self.result or run_job(job, resume=bool(file), workers=workers, progress=progress)
+        if not result.record.state:
+            raise InputError(f"'{job.name}' was stopped before its first draw. Raise sampler.max_seconds.")
+        try:
+            course = rebuilt(Course, result.record.state)
+        except (KeyError, TypeError):
+            raise InputError(
+                "another version of hiermc wrote it. Give its job instead.", (), str(result.path)
+            ) from None
+        draws, tuning = course.scores.reshape(-1, job.model.priors.size), course.tuning
+        proposal = tuning.jumps.retuned(draws, len(draws) / 4, RATES).source
+        return Guide(tuning.plans, tuning.focus, proposal, draws[rng.permutation(len(draws))[:DRAWS]]), result
 
 
 def candidates(
@@ -67,13 +94,17 @@ def _candidate(given: Given, overrides: Overrides, seed: int | None) -> Candidat
         document = seeded(read_document(given).overridden(overrides), "sampler.seed", seed)
         job = build_job(document)
         asks = "ess" in (document.data.get("sampler") or {})
-        return Candidate(job if asks else replace(job, settings=replace(job.settings, ess=ESS)))
+        return Candidate(job if asks else replace(job, settings=replace(job.settings, ess=ESS)), wants_chain=asks)
+    from hiermc.runner.checkpoint import fingerprint
+
     where = str(given.path or "")
     if not given.record.job:
         raise InputError("this chain's model was built from objects. Give that Model instead.", (), where)
     if ".py:" in given.record.job:
         raise InputError(
-            "this chain's job names code, and nothing in a chain is run. Give its job file instead.", (), where
+            "this chain's job names code, and nothing in a chain is run. Give its job file instead, with --chains.",
+            (),
+            where,
         )
     job = build_job(read_document(parse(given.record.job.encode())[0]))
     if changed := [part for part, value in fingerprint(job).items() if given.record.fingerprint.get(part) != value]:
@@ -83,7 +114,14 @@ def _candidate(given: Given, overrides: Overrides, seed: int | None) -> Candidat
 
 def _same_data(one: Model, other: Model) -> bool:
     """Value columns may come in any order, and under other parameters' names."""
-    ours, theirs = (sorted(model.observations.measured_values(), key=np.sum) for model in (one, other))
-    return len(ours) == len(theirs) and all(
-        a.shape == b.shape and np.allclose(a, b, rtol=1e-12, atol=0) for a, b in zip(ours, theirs, strict=True)
+    (few, _), (many, with_errors) = sorted(map(_columns, (one, other)), key=lambda pair: (len(pair[0]), pair[1]))
+    return (with_errors or len(few) == len(many)) and all(
+        any(a.shape == b.shape and np.allclose(a, b, rtol=1e-12, atol=0, equal_nan=True) for b in many) for a in few
     )
+
+
+def _columns(model: Model) -> tuple[list[Array], bool]:
+    """The measured values, and whether errors are among them, since a user's function does not say which are which."""
+    if isinstance(model.observations, OwnObservations):
+        return list(model.observations.content()), True
+    return model.observations.measured_values(), False

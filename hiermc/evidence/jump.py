@@ -38,16 +38,16 @@ def jump(marginals: list[Marginal], error: float, rng: np.random.Generator) -> V
     picks /= picks.sum()
     supplies = [_weights(marginal, rng) for marginal in marginals]
     path: list[int] = []
-    model, height, total = 0, -np.inf, 0.0
+    model, height, weights = 0, -np.inf, []
     while len(path) < MOST_STEPS:
         count = max(FIRST_STEPS, len(path) // 2)
         for proposed, luck in zip(rng.choice(len(picks), count, p=picks), np.log(rng.random(count)), strict=True):
             new_height = next(supplies[proposed]) - pseudo[proposed] - np.log(picks[proposed])
-            total += np.exp(new_height)
+            weights.append(np.exp(new_height))
             if luck < new_height - height:
                 model, height = proposed, new_height
             path.append(model)
-        visits = _tally(np.array(path), pseudo + np.log(total / len(path)), marginals, rng)
+        visits = _tally(np.array(path), np.array(weights), pseudo, marginals, rng)
         if visits.probability_error.max() < error:
             break
     return visits
@@ -59,11 +59,13 @@ def _weights(marginal: Marginal, rng: np.random.Generator) -> Iterator[float]:
         yield from marginal.batch(rng).log_weight
 
 
-def _tally(path: Array, pseudo: Array, marginals: list[Marginal], rng: np.random.Generator) -> Visits:
+def _tally(path: Array, weights: Array, pseudo: Array, marginals: list[Marginal], rng: np.random.Generator) -> Visits:
     """Undo the pseudo-priors. Errors are from resampling blocks of the path, and from each model's own."""
     blocks = np.array([np.bincount(block, minlength=len(pseudo)) for block in np.array_split(path, BLOCKS)]) + 1e-3
-    counts = np.vstack([blocks.sum(0), blocks[rng.integers(BLOCKS, size=(RESAMPLES, BLOCKS))].sum(1)])
-    logs = np.log(counts / counts.sum(1, keepdims=True)) + pseudo
+    levels = np.array([block.mean() for block in np.array_split(weights, BLOCKS)])
+    chosen = np.vstack([np.arange(BLOCKS), rng.integers(BLOCKS, size=(RESAMPLES, BLOCKS))])
+    counts = blocks[chosen].sum(1)
+    logs = np.log(counts / counts.sum(1, keepdims=True) * levels[chosen].mean(1, keepdims=True)) + pseudo
     logs[1:] += rng.normal(0, [marginal.error for marginal in marginals], logs[1:].shape)
     shares = probabilities(logs)
     return Visits(shares[0], shares[1:].std(0), logs[0], logs[1:].std(0), len(path), float(np.mean(np.diff(path) != 0)))

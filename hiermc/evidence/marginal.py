@@ -11,17 +11,31 @@ import numpy as np
 
 from hiermc.arrays import Array, log_sum_exp, numerical
 from hiermc.model import Model
+from hiermc.model.monte_carlo import Focus
+from hiermc.own.likelihood import OwnObservations
+from hiermc.sampler.components import Components
 from hiermc.sampler.focus import MOST_TRIALS
 from hiermc.sampler.integrals import log_integrals
 from hiermc.sampler.pool import slices
-from hiermc.sampler.schedule import Course
+from hiermc.sampler.proposal import Plan
 
-ANCHORS, REPEATS, BATCH = 4, 8, 96
-LEAST_PAIRS, MOST_PAIRS = 8, 1 << 15
+ANCHORS, REPEATS, BATCH, DRAWS = 4, 8, 96, 1000
+LEAST_PAIRS, MOST_PAIRS, FEW_POINTS, TRIALS = 8, 1 << 15, 4000, 3
 POOL_NOISE = 0.02
 """The variance that a batch's pool may add to a difference of ln L. Its bias on ln Z is about half of that."""
 MOST_WORK = 3e9
 """Pools stop growing at this many weighed points, and the error then says what was reached."""
+
+
+@dataclass(frozen=True)
+class Guide:
+    """What is known of where a posterior lies."""
+
+    plans: list[Plan]
+    focus: Focus | None
+    proposal: Components
+    draws: Array
+    """Scores from the posterior, in a random order."""
 
 
 @dataclass(frozen=True)
@@ -30,59 +44,51 @@ class Batch:
     log_weight: Array
     """ln(prior · L / proposal density). Its mean weight is the evidence."""
     log_likelihood: Array
+    log_uncut: Array
+    """The same weights without the limit on the Monte Carlo variance."""
 
 
 class Marginal:
     @numerical
-    def __init__(
-        self, model: Model, course: Course, max_variance: float, error: float, rng: np.random.Generator
-    ) -> None:
-        """`error` is the aim for the anchors' part of the error in ln Z."""
-        self.model, self.plans, self.max_variance = (
-            model.focused(course.tuning.focus),
-            course.tuning.plans,
-            max_variance,
-        )
-        draws = course.scores.reshape(-1, model.priors.size)
-        self.proposal = course.tuning.jumps.retuned(draws, len(draws) / 4, np.full(3, 0.35)).source
-        self.draws = draws[rng.permutation(len(draws))[:1000]]
-        self.anchors, self.pairs = self.draws[:ANCHORS], LEAST_PAIRS
-        self.offset = model.observations.log_constant() - np.log(_valid_share(model, rng))
+    def __init__(self, model: Model, guide: Guide, max_variance: float, error: float, rng: np.random.Generator) -> None:
+        """`error` is the aim for `self.error`. If it is infinite, the weights lack their constant."""
+        self.model, self.guide, self.max_variance = model.focused(guide.focus), guide, max_variance
+        self.samples = self.model.sums.samples if model.has_sums else None
+        self.anchors, self.pairs, self.offset = guide.draws[:ANCHORS], LEAST_PAIRS, 0.0
         self.error = 0.0
         """The part of the error in ln Z that all batches share."""
-        if not self._has_samples:
-            self._choose_pairs(rng)
-            self._anchor(error, rng)
-        if model.draws_trials:
-            self._add_trials(error, rng)
+        if not self.samples and len(guide.draws) > ANCHORS:
+            self._choose_pairs(error / 2, rng)
+        if error < np.inf:
+            # The weights of a user's likelihood are whole already.
+            constant = 0 if isinstance(model.observations, OwnObservations) else model.observations.log_constant()
+            self.offset = constant - np.log(_valid_share(model, rng))
+            if not self.samples:
+                self._anchor(0.85 * error, rng)
+            if model.draws_trials:
+                self._add_trials(error, rng)
 
     @numerical
-    def batch(self, rng: np.random.Generator) -> Batch:
-        scores = np.add(*self.proposal.offsets(BATCH, rng))
-        log_likelihood = self._log_sources(scores, rng) + self.offset
-        log_prior = self.model.priors.values(scores)[1]
-        if self.model.has_sums:
-            for run in slices(BATCH, 1 << 14):
-                audit = self.model.audit(scores[run])
-                within = audit.sample_variance + audit.injection_variance <= self.max_variance
-                log_likelihood[run] += np.where(within, -audit.log_fraction * len(self.model), -np.inf)
-        log_weight = np.fmax(log_prior + log_likelihood - self.proposal.log_density(scores), -np.inf)
-        return Batch(scores, log_weight, log_likelihood)
-
-    @property
-    def _has_samples(self) -> bool:
-        return self.model.has_sums and self.model.sums.samples is not None
-
-    def _log_sources(self, scores: Array, rng: np.random.Generator) -> Array:
-        if self._has_samples and (samples := self.model.sums.samples):
-            return np.concatenate(
-                [samples.log_total(self.model.hypers(scores[run])[0])[0] for run in slices(BATCH, 1 << 14)]
-            )
-        totals = self._integrals(np.concatenate([self.anchors, scores]), self.pairs, rng).sum(1)
-        return totals[ANCHORS:] - totals[:ANCHORS].mean()
+    def batch(self, rng: np.random.Generator, size: int = BATCH) -> Batch:
+        scores = np.add(*self.guide.proposal.offsets(size, rng))
+        log_likelihood, variance = np.full(size, self.offset), np.zeros(size)
+        if not self.samples:
+            totals = self._integrals(np.concatenate([self.anchors, scores]), self.pairs, rng).sum(1)
+            log_likelihood += totals[len(self.anchors) :] - totals[: len(self.anchors)].mean()
+        fraction = self.model.sums.fraction if self.model.detection else None
+        for sums, sign in ((self.samples, 1), (fraction, -1)):
+            if sums is None:
+                continue
+            for run in slices(size, 1 << 14):
+                log_total, noise = sums.log_total(self.model.hypers(scores[run])[0])
+                log_likelihood[run] += sign * log_total
+                variance[run] += noise
+        log_ratio = self.model.priors.values(scores)[1] - self.guide.proposal.log_density(scores)
+        log_uncut = np.fmax(log_ratio + log_likelihood, -np.inf)
+        return Batch(scores, np.where(variance <= self.max_variance, log_uncut, -np.inf), log_likelihood, log_uncut)
 
     def _integrals(self, scores: Array, pairs: int, rng: np.random.Generator) -> Array:
-        return log_integrals(self.model, self.plans, scores, pairs, rng)
+        return log_integrals(self.model, self.guide.plans, scores, pairs, rng)
 
     def _affordable(self, pairs: int, draws: int) -> bool:
         work = 2 * pairs * len(self.model) * len(self.model.branches) * (draws + self.model.observations.cost)
@@ -102,15 +108,22 @@ class Marginal:
         self.offset += self.model.audit(self.anchors).log_fraction.mean() * len(self.model) - np.mean(levels)
         self.error = float(np.hypot(self.error, np.linalg.norm(errors) / len(errors)))
 
-    def _choose_pairs(self, rng: np.random.Generator) -> None:
-        while self._affordable(2 * self.pairs, BATCH):
-            first, second = (self._integrals(self.draws[:12], self.pairs, rng) for _ in range(2))
-            if (first - second).var(0).sum() / 2 < POOL_NOISE:
+    def _choose_pairs(self, error: float, rng: np.random.Generator) -> None:
+        """The log of a pool's sum is biased by its variance, and the anchors cancel that only if they are typical."""
+        # Among few sources one can hold most of the noise, in rare pools that these trials would miss.
+        while self.pairs * len(self.model) < FEW_POINTS and self.pairs < 4 * LEAST_PAIRS:
+            self.pairs *= 2
+        while True:
+            trials = np.array([self._integrals(self.guide.draws[:12], self.pairs, rng) for _ in range(TRIALS)])
+            noise = np.nan_to_num(trials - trials.mean(0), posinf=0, neginf=0) * (TRIALS / (TRIALS - 1)) ** 0.5
+            self.error = float((noise * noise.mean(1, keepdims=True)).sum(2).mean(0).std(ddof=1) / ANCHORS**0.5)
+            quiet = noise.var(1).mean(0).sum() < min(POOL_NOISE, error) and self.error < error
+            if quiet or not self._affordable(2 * self.pairs, BATCH):
                 break
             self.pairs *= 2
 
     def _anchor(self, error: float, rng: np.random.Generator) -> None:
-        pairs = 4 * self.pairs
+        pairs = 2 * self.pairs
         while True:
             estimates = np.array([self._integrals(self.anchors, pairs, rng) for _ in range(REPEATS)])
             means = log_sum_exp(estimates, 0) - np.log(REPEATS)
@@ -121,7 +134,7 @@ class Marginal:
             pairs *= 4 if variance > 16 * error**2 and self._affordable(pairs * 4, ANCHORS) else 2
         # The log of a mean is low by half its relative variance.
         self.offset += (means + ratios.var(0, ddof=1) / (2 * REPEATS)).sum(1).mean()
-        self.error = float(np.sqrt(variance))
+        self.error = float(np.hypot(self.error, np.sqrt(variance)))
 
 
 def _valid_share(model: Model, rng: np.random.Generator) -> float:

@@ -1,6 +1,7 @@
 """What `hiermc.select` returns."""
 
 from copy import deepcopy
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from hiermc.chain import Curve, Result
+from hiermc.chain.curves import tabulate
 from hiermc.chain.report import plain_text, tables
+from hiermc.evidence.marginal import Marginal
 from hiermc.files import write_json
 
 if TYPE_CHECKING:
@@ -18,16 +21,16 @@ if TYPE_CHECKING:
 CURVES = 200
 _COLUMNS = {
     "probability": "{probability:.3g} ± {probability_error:.2g}",
-    "ln evidence": "{ln_evidence:.2f} ± {error:.2f}",
+    "ln evidence": "{ln_evidence:.3f} ± {error:.3f}",
     "ln Bayes factor": "{ln_bayes_factor:.2f}",
     "priors doubled": "{change_if_priors_doubled:+.1f}",
 }
 
 
 class Choice:
-    def __init__(self, summary: dict[str, Any], results: dict[str, Result]) -> None:
-        self._summary, self.results = summary, results
-        """`results` holds each model's own posterior."""
+    def __init__(self, summary: dict[str, Any], marginals: dict[str, Marginal], results: dict[str, Result]) -> None:
+        self._summary, self._marginals, self.results = summary, marginals, results
+        """`results` holds the chains of the models that had or needed one."""
 
     @property
     def converged(self) -> bool:
@@ -37,9 +40,18 @@ class Choice:
         """As `hiermc select --json` prints it."""
         return deepcopy(self._summary)
 
+    @cached_property
+    def _curves(self) -> dict[str, dict[str, Curve]]:
+        curves = {}
+        for name, marginal in self._marginals.items():
+            model, priors = marginal.model, marginal.model.priors
+            hypers = priors.fixed | dict(zip(priors.names, priors.table(marginal.guide.draws).T, strict=True))
+            curves[name] = tabulate(model.population, hypers, model.columns, 0)
+        return curves
+
     def averaged(self) -> dict[str, Curve]:
         """The model-averaged population: for each source parameter, curves from the models by their probabilities."""
-        curves = [result.record.curves for result in self.results.values()]
+        curves = list(self._curves.values())
         shares = np.cumsum([row["probability"] or 0 for row in self._summary["models"].values()])
         counts = np.diff(np.round(CURVES * shares), prepend=0).astype(int)
         averaged = {}
@@ -57,8 +69,10 @@ class Choice:
         from hiermc.plots.averaged import averaged_population
 
         labels = {name: f"{name} ({row['probability'] or 0:.2g})" for name, row in self._summary["models"].items()}
-        records = {labels[name]: result.record for name, result in self.results.items()}
-        return averaged_population(self.averaged(), records)
+        unconverged = next((result.record for result in self.results.values() if not result.converged), None)
+        return averaged_population(
+            self.averaged(), {labels[name]: own for name, own in self._curves.items()}, unconverged
+        )
 
     def save(self, folder: str | Path) -> list[Path]:
         """Write select.json and averaged_population.png."""

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 import hiermc
-from hiermc import Gaussian, InputError, Measured, Mixture, Model, Normal, Selection
+from hiermc import Gaussian, InputError, Measured, Mixture, Model, Normal, OwnLikelihood, Selection
 
 JOBS = Path(__file__).resolve().parents[3] / "shared/jobs"
 X = np.random.default_rng(5).normal(0.25, np.hypot(1, 0.7), 120)
@@ -54,18 +54,57 @@ def test_models_of_other_dimensions_and_errors(method):
         assert abs(row["probability"] - share) < 4 * row["probability_error"] < 0.06
 
 
-def test_the_quoted_error_matches_the_scatter(tmp_path):
-    job = {
-        "sources": {"file": str(tmp_path / "x.csv"), "measured": {"x": {"error": 0.7}}},
+def job_in(tmp_path, error=0.7):
+    np.savetxt(tmp_path / "x.csv", X, header="x", comments="")
+    return {
+        "sources": {"file": str(tmp_path / "x.csv"), "measured": {"x": {"error": error}}},
         "population": [{"model": "normal", "of": "x", "mean": "mu", "sd": "tau"}],
         "priors": {"mu": [-1, 1], "tau": [0, 3]},
     }
-    np.savetxt(tmp_path / "x.csv", X, header="x", comments="")
-    hiermc.run(job, output=tmp_path / "fit.h5", ess=200, workers=1)
-    found = [rows([tmp_path / "fit.h5"], seed=seed)["fit"] for seed in range(25)]
+
+
+@pytest.mark.parametrize("chain", [True, False])
+def test_the_quoted_error_matches_the_scatter(tmp_path, chain):
+    given = job_in(tmp_path)
+    if chain:
+        given = hiermc.run(given, output=tmp_path / "fit.h5", ess=200, workers=1)
+    choices = [hiermc.select({"fit": given}, seed=seed, workers=1) for seed in range(25)]
+    assert all(bool(choice.results) == chain for choice in choices)
+    found = [choice.summary()["models"]["fit"] for choice in choices]
     misses, errors = np.array([(row["ln_evidence"] - exact(), row["error"]) for row in found]).T
     # An rms of 25 values is good to 14%, and the test allows three times that.
     assert np.sqrt(np.mean(misses**2) / np.mean(errors**2)) == pytest.approx(1, abs=0.42)
+
+
+def test_errors_that_outgrow_the_population_get_a_chain():
+    choice = hiermc.select([model(error=3)], workers=1)
+    assert choice.results["model_1"].converged
+    assert_near(choice.summary()["models"]["model_1"], exact(error=3))
+
+
+def test_kept_chains_are_not_sampled_again(tmp_path, monkeypatch):
+    given = {"fit": job_in(tmp_path)}
+    first = rows(given, chains=tmp_path / "kept")
+    monkeypatch.setattr("hiermc.runner.workers.Workers.advance", lambda *_: pytest.fail("it was sampled again"))
+    assert rows(given, chains=tmp_path / "kept") == first
+    with pytest.raises(InputError, match="differ from its run"):
+        rows({"fit": job_in(tmp_path, 0.5)}, chains=tmp_path / "kept")
+
+
+def log_own(x, seen, spare):
+    return -0.5 * ((x - seen) / 0.7) ** 2 - np.log(0.7 * np.sqrt(2 * np.pi))
+
+
+def own(mean, x=X):
+    columns = {"seen": x, "spare": np.where(X > 0, 1, np.nan)}
+    likelihood = OwnLikelihood(log_own, allow_empty=["spare"])
+    return Model(columns, likelihood, Normal(of="x", mean=mean, sd="tau"), {"tau": (0, 3)})
+
+
+def test_own_likelihoods_beside_a_built_in_one():
+    found = rows([own(0), own(0.4), model(0)])
+    for row, mean in zip(found.values(), (0, 0.4, 0), strict=True):
+        assert_near(row, exact(mean))
 
 
 def test_jump_returns_the_prior_when_the_data_say_nothing():
@@ -95,9 +134,15 @@ def test_doubling_a_pinned_prior_costs_ln_2():
     assert rows([model(0)])["model_1"]["change_if_priors_doubled"] == pytest.approx(-np.log(2), abs=0.03)
 
 
-def test_other_data_are_refused():
+@pytest.mark.parametrize("build", [model, own])
+def test_other_data_are_refused(build):
     with pytest.raises(InputError, match="do not fit the same measured values"):
-        hiermc.select([model(), model(x=X + 1e-6)])
+        hiermc.select([build(0), build(0, x=X + 1e-6)])
+
+
+def test_a_negative_seed_is_explained():
+    with pytest.raises(InputError, match="seed: must not be negative"):
+        hiermc.select([model()], seed=-1)
 
 
 def test_the_averaged_population_is_normalised_and_saved(tmp_path):
@@ -108,7 +153,7 @@ def test_the_averaged_population_is_normalised_and_saved(tmp_path):
 
 
 @pytest.mark.skipif(not JOBS.exists(), reason="needs ../shared")
-@pytest.mark.parametrize("name", ["toy2_noise", "stacked_samples"])
+@pytest.mark.parametrize("name", ["toy1", "toy2", "toy2_noise", "sculptor", "stacked_samples"])
 def test_shared_jobs_through_the_command(name, tmp_path):
     command = [sys.executable, "-m", "hiermc", "select", JOBS / f"{name}.yaml", "--json", "--workers", "1"]
     row = json.loads(subprocess.run(command, capture_output=True, check=True, cwd=tmp_path).stdout)["models"][name]

@@ -1,0 +1,109 @@
+"""A guide to the posterior without a chain, by adaptive importance sampling from the modes.
+
+Most posteriors of hyper-parameters are near enough to a few normals for this, and it costs a fraction of a chain's
+warm-up. Wherever there is doubt it gives up, and a chain is run.
+"""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from hiermc.arrays import Array, numerical, scaled_exp
+from hiermc.evidence.marginal import DRAWS, Guide, Marginal
+from hiermc.model import Model
+from hiermc.model.injections import MOST_BEYOND, FoundInjections
+from hiermc.sampler.components import Components
+from hiermc.sampler.focus import refocus
+from hiermc.sampler.jumps import Jumps
+from hiermc.sampler.matching import match, measured_plan
+from hiermc.sampler.proposal import Plan
+from hiermc.sampler.search import Watch, search
+from hiermc.settings import Settings
+
+ROUNDS, LEAST_DRAWS, DRAWS_PER_SCORE, MATCHED = 8, 96, 32, 12
+SCOUTS = ((2.0, 0.2), (6.0, 0.15))
+"""Wider copies of the fit, which look for mass that it misses: their widths in two dimensions, and their shares."""
+NORMAL = 4.0
+"""The modes' own fit will do if the posterior is nowhere this many times as dense."""
+STEADY = 0.15
+"""Otherwise two rounds in a row must have this effective share of their draws."""
+DOUBTFUL_CUT = 0.02
+"""With this share of the posterior beyond the limit on the variance, a chain must judge whether that limit matters."""
+RATES = np.full(3, 0.35)
+"""Acceptance rates that leave the sizes of a chain's moves, which are not used here, as they are."""
+
+
+@numerical
+def adapt(model: Model, settings: Settings, rng: np.random.Generator) -> Guide | None:
+    if model.draws_trials:  # only a chain's warm-up finds how many trials a selection needs
+        return None
+    try:
+        peaks, plan = search(model, rng, _watch(settings.max_seconds))
+    except TimeoutError:
+        return None
+    shares, roots = scaled_exp(peaks.log_masses, 0)[0] + 0.1, np.linalg.qr(peaks.bases.mT).R.mT
+    modes = Components(shares / shares.sum(), peaks.scores, roots * np.sign(np.diagonal(roots, 0, 1, 2))[:, None])
+    jumps, focus = Jumps(modes, modes), refocus(model, np.add(*modes.offsets(200, rng)), False, rng)
+    plans = match(model, peaks.scores, plan, rng) if len(peaks.scores) > 1 else [plan]
+    size, draws, steady = max(LEAST_DRAWS, DRAWS_PER_SCORE * model.priors.size), peaks.scores[:1], 0
+    scores, worths, cuts = [], [], []
+    for turn in range(ROUNDS):
+        proposal = _scouting(jumps)
+        batch = Marginal(model, Guide(plans, focus, proposal, draws), settings.max_variance, np.inf, rng).batch(
+            rng, size
+        )
+        weights = scaled_exp(batch.log_weight, 0)[0]
+        if not (effective := weights.sum() ** 2 / np.square(weights).sum()) > 0:
+            return None
+        excess = weights * np.exp(proposal.log_density(batch.scores) - jumps.source.log_density(batch.scores))
+        normal = turn == 0 and excess.max() < NORMAL * weights.mean()
+        steady = steady + 1 if effective > STEADY * size else 0
+        # While a few draws hold all the weight, clipping them walks the proposal towards the posterior.
+        clipped = np.minimum(weights, np.sort(weights[weights > 0])[-model.priors.size - 1 :][0])
+        scores.append(batch.scores)
+        worths.append(clipped / clipped.sum() * effective)
+        cuts.append(1 - weights.sum() / np.exp(batch.log_uncut - batch.log_weight.max()).sum())
+        worth = np.concatenate(worths)
+        draws = rng.choice(np.concatenate(scores), DRAWS, p=worth / worth.sum())
+        jumps = jumps.retuned(draws, max(worth.sum(), model.priors.size), RATES)
+        centres = jumps.modes.means if len(peaks.scores) > 1 else draws[:0]
+        plans = match(model, np.concatenate([draws[-MATCHED:], centres]), plans[0], rng)
+        if _is_weak(model, plans):
+            return None
+        if normal or steady == 2:
+            cut = np.average(cuts, weights=np.sum(worths, 1))
+            guide = Guide(plans, focus, jumps.source if normal else _scouting(jumps), draws)
+            return guide if cut < DOUBTFUL_CUT and _within_injections(model, draws[:32]) else None
+    return None
+
+
+def _watch(seconds: float) -> Watch:
+    deadline = time.perf_counter() + seconds
+
+    def watch() -> None:
+        if time.perf_counter() > deadline:
+            raise TimeoutError
+
+    return watch
+
+
+def _scouting(jumps: Jumps) -> Components:
+    proposal, shape = jumps.source, jumps.shape
+    power = min(2 / shape.means.shape[1], 1) ** 0.5  # in many dimensions a much wider copy would find nothing
+    for width, share in SCOUTS:
+        proposal = proposal.plus(replace(shape, roots=shape.roots * width**power), share)
+    return proposal
+
+
+def _is_weak(model: Model, plans: list[Plan]) -> bool:
+    """Whether errors can outgrow the population. Its posterior then has a neck, which only a chain walks into."""
+    pairs = zip(plans[-1], measured_plan(model), strict=True)
+    return any((fit.carried != plain.carried).any() for fit, plain in pairs)
+
+
+def _within_injections(model: Model, scores: Array) -> bool:
+    if not isinstance(model.detection, FoundInjections):
+        return True
+    beyond = model.detection.beyond(model.population, model.hypers(scores)[0])
+    return all(shares.mean() <= MOST_BEYOND for shares in beyond.values())

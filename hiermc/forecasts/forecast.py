@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 SOURCES = 20_000
 """Simulated for the information. An error is then good to about 1%, or a few if rare sources hold most of it."""
+MOST_DRAWN, FEWEST = 1_000_000, 1000
 SIZES = 10.0 ** np.arange(-2, 2.01, 0.25)
 """Errors are tabulated at these multiples of the job's size."""
 
@@ -43,12 +44,20 @@ def _case(document: Document, seed: int) -> dict[str, Any]:
         parts = model_parts(validate(document.data), document)
         if not isinstance(given := parts.sources, Simulation) or given.file:
             raise InputError("a forecast needs simulate: {n: ...} or n_total, and a truth.", ("sources",))
-        many = replace(given, n=None, n_total=SOURCES) if given.n_total else replace(given, n=SOURCES)
-        model = Model(*parts._replace(sources=replace(many, noise=True, seed=given.seed + seed)))
+        many = replace(given, n=SOURCES, n_total=None, noise=True, seed=given.seed + seed)
+        drawn = replace(many, n=None, n_total=SOURCES) if given.n_total else many
+        model = Model(*parts._replace(sources=drawn))
+        count = given.size * len(model) / SOURCES
+        if len(model) < SOURCES / 2:  # a strong selection has left too few to measure the information or the count
+            total = min(SOURCES**2 // len(model), MOST_DRAWN)
+            model = Model(*parts._replace(sources=replace(drawn, n_total=total)))
+            count = given.size * len(model) / total
+        if len(model) < FEWEST:
+            cause = f"only {len(model)} of {MOST_DRAWN:,} simulated sources pass, which is too few for a forecast."
+            raise InputError(cause, ("selection",))
         truth = model.priors.scores(model.truth)
         each = information(model, truth, stream(seed))
-    count, names = given.size * len(model) / SOURCES, model.priors.names
-    moves = 1e-5 * np.eye(len(truth))
+    names, moves = model.priors.names, 1e-5 * np.eye(len(truth))
     jacobian = (model.priors.table(truth + moves) - model.priors.table(truth - moves)).T / 2e-5
 
     def covariance(sources: float) -> Array:
@@ -101,7 +110,10 @@ class Forecast:
         ]
 
     def _labelled(self) -> dict[str, dict[str, Any]]:
-        return {", ".join(map(str, case["settings"].values())) or "sd": case for case in self._summary["cases"]}
+        def label(settings: dict[str, Any]) -> str:
+            return ", ".join(f"{key.rpartition('.')[2]}={value}" for key, value in settings.items()) or "sd"
+
+        return {label(case["settings"]): case for case in self._summary["cases"]}
 
     def __rich__(self) -> RenderableType:
         cases, first = self._labelled(), self._summary

@@ -21,5 +21,5 @@ def errors_against_n(cases: Mapping[str, Mapping[str, Any]]) -> Figure:
         panel.set_xlabel("detected sources")
         panel.set_ylabel(f"sd of {name}", **PLAIN)
     if len(cases) > 1:
-        shared_legend(figure, 4)
+        shared_legend(figure, 2 if len(names) < 3 else 4)
     return figure

@@ -1,10 +1,11 @@
-"""Forecasts against closed forms and the Cramer-Rao floors of the Galaxy."""
+"""Forecasts against closed forms, posterior widths and the Cramer-Rao floors of the Galaxy."""
 
 import numpy as np
 import pytest
 from scipy.stats import norm
 
 import hiermc
+from tests.runner.jobs import SHARED, needs_shared
 
 TOY = {
     "sources": {"simulate": {"n": 1000}, "measured": {"x": {"error": 1}}},
@@ -27,11 +28,12 @@ def test_errors_side_by_side_and_against_n():
         assert case["against_n"]["sd"]["alpha"][-1] == pytest.approx(case["parameters"]["alpha"]["sd"] / 10, rel=0.01)
 
 
-def test_a_selection_takes_sources_and_information():
-    changes = {"sources.simulate": {"n_total": 4000}, "selection": {"measured": {"x": [2, None]}}}
-    cut, z = 2 / 5**0.5, np.linspace(2 / 5**0.5, 9, 4000)
+@pytest.mark.parametrize(("least", "total"), [(2, 4000), (5, 100_000)])
+def test_a_selection_takes_sources_and_information(least, total):
+    changes = {"sources.simulate": {"n_total": total}, "selection": {"measured": {"x": [least, None]}}}
+    cut, z = least / 5**0.5, np.linspace(least / 5**0.5, 9, 4000)
     variance = np.cov(z**2 * 2 / 5, aweights=norm.pdf(z), ddof=0)  # d ln p / d alpha = (z² - 1) alpha / (alpha² + 1)
-    assert sds(TOY, set=changes)["alpha"] == pytest.approx((4000 * norm.sf(cut) * variance) ** -0.5, rel=2 * NOISE)
+    assert sds(TOY, set=changes)["alpha"] == pytest.approx((total * norm.sf(cut) * variance) ** -0.5, rel=2 * NOISE)
 
 
 def test_perfect_measurements_of_the_galaxy_reach_the_floors():
@@ -50,10 +52,31 @@ def test_perfect_measurements_of_the_galaxy_reach_the_floors():
     assert sds(job) == pytest.approx(floors, rel=0.1)
 
 
+SIMULATED = {"sources.file": None, "sources.simulate": {"n": 1000}}
+POSTERIORS = {
+    "toy1": ("toy1", SIMULATED | {"sources.measured.x.error": 1}, [0.056]),
+    "toy2": ("toy2_study", {}, [0.048]),
+    "toy2_noise": ("toy2_noise", SIMULATED, [0.0499, 0.0098]),
+    "lisa_1000": ("lisa", {"sources.simulate.n": 1000}, [0.0168, 0.020, 0.075, 0.0074, 0.0020, 1.15, 0.185]),
+    "lisa_5000": ("lisa", {}, [0.0075, 0.0083, 0.033, 0.0033, 0.00094, 0.50, 0.078]),
+    "elisa": ("lisa_study", {"sources.mission": "elisa"}, [0.0233, 0.0325, 0.115, 0.0116, 0.0032, 2.28, 0.215]),
+}
+"""The sds in docs/experiments.md, in the priors' order. For 5000 they are from docs/lisa.md, which has more digits."""
+
+
+@needs_shared
+@pytest.mark.parametrize("case", POSTERIORS)
+def test_forecasts_match_the_posterior_widths(case):
+    job, changes, widths = POSTERIORS[case]
+    ratios = np.array(list(sds(SHARED / f"jobs/{job}.yaml", set=changes).values())) / widths
+    assert ratios == pytest.approx(1, abs=0.1)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"truth.alpha": 20}, r"truth\.alpha: must lie inside its prior"),
+        ({"sources.simulate": {"n_total": 9}, "selection": {"measured": {"x": [7.5, None]}}}, "too few for a forecast"),
         ({"sources.simulate": {"n": 0}}, "must be from 1"),
     ],
 )

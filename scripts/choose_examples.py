@@ -1,6 +1,7 @@
 """The worked examples of docs/choosing.md.
 
-Usage: python scripts/choose_examples.py [neutron_stars] [black_holes] [bulge] [forecasts] [--workers W]
+Usage: python scripts/choose_examples.py [neutron_stars] [black_holes] [bulge] [--folder FOLDER] [--workers W]
+The chains are kept in the folder, by default chains/choosing, and are not sampled again.
 They need ../shared. The neutron stars are from Alsing, Silva & Berti (2018), and the black holes from the LIGO, Virgo
 and KAGRA collaborations; each data folder's SOURCE.md has the details.
 """
@@ -22,9 +23,15 @@ def changed(job: Path, changes: dict) -> dict:
     return document.overridden({".".join(key): document.path(*key) for key in document.file_keys()}).data
 
 
-def neutron_stars(workers: int | None) -> None:
-    folder, models = ROOT / "configs/neutron_stars", {}
-    for count in (1, 2, 3):
+def weigh(title: str, models: dict, folder: Path, workers: int | None, method: str = "evidence") -> None:
+    choice = hiermc.select(models, method=method, chains=folder, workers=workers)
+    choice.save(folder / method)
+    print(title, choice, sep="\n", flush=True)
+
+
+def neutron_stars(folder: Path, workers: int | None) -> None:
+    job, models = ROOT / "configs/neutron_stars/job.yaml", {}
+    for count, name in enumerate(("one", "two", "three"), 1):
         parts = [{"model": "normal", "mean": f"mu{k}", "sd": f"sigma{k}", "min": 0} for k in range(count)]
         priors = {f"mu{k}": [f"mu{k - 1}" if k else 1, 2.5] for k in range(count)}
         priors = {name: {"model": "uniform", "min": low, "max": high} for name, (low, high) in priors.items()}
@@ -34,45 +41,37 @@ def neutron_stars(workers: int | None) -> None:
             priors["w"] = {"model": "dirichlet", "concentration": [2] * count}
         changes = {
             "sources.file": SHARED / "data/neutron_stars/masses.csv",
-            "sources.likelihood": f"{folder}/binaries.py:log_likelihood",
+            "sources.likelihood": f"{job.parent}/binaries.py:log_likelihood",
             "population.0": masses | {"of": "mass"},
             "priors": priors,
         }
-        models[f"{count} component{'s' * (count > 1)}"] = changed(folder / "job.yaml", changes)
-    print(hiermc.select(models, workers=workers))
+        models[name] = changed(job, changes)
+    weigh("Neutron stars", models, folder, workers)
+    weigh("The same by reversible jump", models, folder, workers, method="jump")
 
 
-def black_holes(workers: int | None) -> None:
+def black_holes(folder: Path, workers: int | None) -> None:
     job = JOBS / "black_holes.yaml"
     no_peak = {"priors.lam": 0, "priors.mpp": 35, "priors.sigpp": 5}
-    print(hiermc.select({"peak": job, "no peak": changed(job, no_peak)}, workers=workers))
+    weigh("Black holes", {"peak": job, "no_peak": changed(job, no_peak)}, folder, workers)
 
 
-def bulge(workers: int | None) -> None:
+def bulge(folder: Path, workers: int | None) -> None:
     job, size = JOBS / "lisa.yaml", {"sources.simulate.n": 100}
     for truth in (0.25, 0.0):
         data = size | {"truth.A": truth}
-        models = {"bulge": changed(job, data), "no bulge": changed(job, data | {"priors.A": 0, "priors.Rb": 0.5})}
-        print(f"True bulge fraction {truth}", hiermc.select(models, workers=workers), sep="\n")
-
-
-def forecasts(workers: int | None) -> None:
-    """Beside the posterior widths of the same jobs."""
-    for job, changes in (("toy2_study", {}), ("lisa", {"sources.simulate.n": 1000})):
-        expected = hiermc.forecast(JOBS / f"{job}.yaml", set=changes).summary()["parameters"]
-        fitted = hiermc.run(changed(JOBS / f"{job}.yaml", changes), workers=workers).summary()["parameters"]
-        print(
-            job,
-            "forecast / posterior sd:",
-            {name: round(expected[name]["sd"] / fitted[name]["sd"], 2) for name in fitted},
-        )
+        models = {"bulge": changed(job, data), "no_bulge": changed(job, data | {"priors.A": 0, "priors.Rb": 0.5})}
+        weigh(f"True bulge fraction {truth}", models, folder / str(truth), workers)
 
 
 if __name__ == "__main__":
-    examples = {example.__name__: example for example in (neutron_stars, black_holes, bulge, forecasts)}
+    examples = {example.__name__: example for example in (neutron_stars, black_holes, bulge)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("examples", nargs="*", default=list(examples))
+    parser.add_argument("--folder", type=Path, default=ROOT / "chains/choosing")
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
+    if unknown := set(arguments.examples) - set(examples):
+        parser.error(f"there is no example {unknown.pop()}")
     for name in arguments.examples:
-        examples[name](arguments.workers)
+        examples[name](arguments.folder / name, arguments.workers)

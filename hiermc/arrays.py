@@ -17,7 +17,7 @@ Values = Mapping[str, Array]
 
 def scaled_exp(log_terms: Array, axis: int) -> tuple[Array, Array]:
     """exp(log_terms - peak) and the peak along `axis`, which is kept with length 1. All -inf gives zeros."""
-    peak = np.maximum(log_terms.max(axis, keepdims=True), np.finfo(log_terms.dtype).min)
+    peak = log_terms.max(axis, keepdims=True).clip(np.finfo(log_terms.dtype).min, np.finfo(log_terms.dtype).max)
     terms = log_terms - peak
     return np.exp(terms, out=terms), peak
 
@@ -48,7 +48,7 @@ def by_source(matrices: Array) -> Array:
 
 def of_sources(array: Array, index: Array | slice) -> Array:
     """`array[..., index]`, with sources still adjacent in memory, which indexing by an array would undo."""
-    return array[..., index] if isinstance(index, slice) else array.take(index, -1)
+    return array[..., index] if isinstance(index, slice) else array.take(index, -1, mode="wrap")
 
 
 def evenly(count: int, most: int) -> Array:

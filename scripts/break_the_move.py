@@ -17,7 +17,7 @@ import numpy as np
 from hiermc.likelihoods.base import Axis
 from hiermc.model import Model
 from hiermc.sampler import pool, proposal, refresh
-from hiermc.sampler.components import DOF, Components
+from hiermc.sampler.components import Components
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.move import PooledMove
 
@@ -68,7 +68,7 @@ FAULTS: dict[str, tuple[object, str, Function]] = {
     "no truncation mass": (proposal, "_confine", zeroed(1)),
     "no Hastings factor": (Jumps, "propose", zeroed(1)),
     "glide in a random component": (Components, "nearby", misdrawn(gumbel=lambda rng, size: 1e9 * rng.random(size))),
-    "glide at a wrong scale": (Components, "nearby", misdrawn(chisquare=lambda rng, _, size: rng.chisquare(DOF, size))),
+    "glide at a wrong scale": (Components, "nearby", misdrawn(chisquare=lambda rng, _, size: rng.chisquare(12, size))),
     "stale weights after an update": (PooledMove, "_update", stale_weights),
     "choice by the weights' roots": (pool.Pool, "choose", lambda sound, self, w, *rest: sound(self, w**0.5, *rest)),
     "current branch at random": (Model, "branch_shares", lambda sound, *arguments: np.ones_like(sound(*arguments))),

@@ -1,5 +1,6 @@
 """The `hiermc` program: arguments in, text or JSON out."""
 
+import gc
 import os
 import sys
 import time
@@ -13,10 +14,13 @@ def main() -> None:
     # The ensembles already fill the cores, and these are read only when numpy is first imported.
     for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(threads, "1")
+    gc.set_threshold(200_000)  # at the default, searching the imported modules for cycles adds a fifth to start-up
     try:
         sys.exit(_status(started))
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+    finally:
+        gc.freeze()  # or the exit would search them once more
 
 
 def _status(started: float) -> int:

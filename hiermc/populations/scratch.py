@@ -16,6 +16,8 @@ Operand: TypeAlias = "Scratch | Array | float"
 
 LOG_ROUNDING = 40.0
 """A term is lost to rounding beside another that is this much larger in the log. Its exp fits in float32."""
+LONG = 8000
+_COMPARING = frozenset({np.maximum, np.minimum, np.fmax, np.fmin})
 
 
 class Scratch:
@@ -44,7 +46,16 @@ class Scratch:
         return self
 
     def apply(self, function: np.ufunc, *operands: Operand) -> Self:
-        return self._run(function, self.array, *map(self._cast, operands))
+        cast = map(self._cast, operands)
+        if function in _COMPARING and self.array.size > LONG:
+            cast = map(self._as_rows, cast)
+        return self._run(function, self.array, *cast)
+
+    def _as_rows(self, operand: Array) -> Array:
+        """NumPy's maximum and its kin are five times slower against a constant than against a row of it."""
+        if operand.shape[-1:] == self.array.shape[-1:] or self.array.shape[-1] == 1:
+            return operand
+        return np.full((*operand.shape[:-1], self.array.shape[-1]), operand)
 
     def __add__(self, operand: Operand) -> Self:
         return self._run(np.add, self.array, self._cast(operand))

@@ -14,6 +14,7 @@ MAX_STEPS = 80
 STRIDES = np.array([1 / 16, 1 / 4, 1, 2.5, 8])
 FINEST = 1e-15
 """Scores are not resolved below this."""
+POLISHES, NUDGE, MOST_MISFIT = 3, 0.1, 0.5
 IMPOSSIBLE_SOURCE = -1e6
 """What a source of zero probability costs, so that a climb prefers fewer of them."""
 
@@ -83,6 +84,33 @@ def widened(terms: Terms, peak: Peaks) -> Peaks:
         widths[growing] = reach[growing]
         reach *= 2.5
     return Peaks(peak.scores, peak.heights, _with_widths(peak.bases[0], widths)[None])
+
+
+def polished(terms: Terms, peak: Peaks, rng: np.random.Generator) -> Peaks:
+    """One peak, as the normal whose slopes best match the posterior's all over its bulk, if a normal does match.
+
+    The climb knows the curvature only at the top, and the correlations only roughly.
+    """
+    size = peak.scores.shape[1]
+    for _ in range(POLISHES):
+        centre, basis = peak.scores[0], peak.bases[0]
+        half = np.linalg.qr(rng.standard_normal((size, size))).Q * size**0.5
+        pulls, nudges = np.concatenate([half, -half]), NUDGE * np.eye(size + 1, size, -1)
+        heights = np.array([terms(centre + (pull + nudges) @ basis.T).sum(1) for pull in pulls])
+        if not np.isfinite(heights).all():
+            break
+        slopes = (heights[:, 1:] - heights[:, :1]) / NUDGE
+        precision = -(pulls.T @ slopes + slopes.T @ pulls) / (2 * len(pulls))
+        mean_slope = slopes.mean(0) + NUDGE / 2 * np.diagonal(precision)
+        misfit = np.square(slopes - slopes.mean(0) + pulls @ precision).sum() / np.square(slopes).sum()
+        if not misfit < MOST_MISFIT:
+            break
+        values, vectors = np.linalg.eigh(precision)
+        axes = vectors / np.sqrt(values.clip(1 / 4, 9))
+        peak = Peaks(peak.scores + basis @ axes @ (axes.T @ mean_slope).clip(-1, 1), peak.heights, (basis @ axes)[None])
+        if np.abs(np.log(values.clip(1e-9))).max() < 1:
+            break
+    return peak
 
 
 def _with_widths(basis: Array, widths: Array) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 
 from hiermc.arrays import Array, log_sum_exp
 
-DOF = 12
 MIN_SHARE = 0.02
 MAX_SPLITS, MAX_COMPONENTS = 4, 12
 
@@ -24,6 +23,11 @@ class Components:
     """Cholesky factors of the scale matrices, (component, row, column)."""
 
     @cached_property
+    def dof(self) -> int:
+        """It grows with the dimension, since a t's spread of radii must stay near a normal's for jumps to land."""
+        return max(12, 4 * self.means.shape[1])
+
+    @cached_property
     def _whiten(self) -> tuple[Array, Array]:
         log_height = np.log(self.shares) - np.log(np.diagonal(self.roots, axis1=1, axis2=2)).sum(1)
         return np.linalg.inv(self.roots).mT, log_height[:, None]
@@ -34,17 +38,23 @@ class Components:
 
     def log_terms(self, scores: Array) -> Array:
         """(component, draw), up to one constant."""
-        return self._whiten[1] - (DOF + scores.shape[1]) / 2 * np.log1p(np.square(self.pulls(scores)).sum(2) / DOF)
+        return self._whiten[1] - (self.dof + scores.shape[1]) / 2 * np.log1p(
+            np.square(self.pulls(scores)).sum(2) / self.dof
+        )
 
     def log_density(self, scores: Array) -> Array:
         size = scores.shape[1]
-        constant = math.lgamma((DOF + size) / 2) - math.lgamma(DOF / 2) - size / 2 * math.log(DOF * math.pi)
+        constant = (
+            math.lgamma((self.dof + size) / 2) - math.lgamma(self.dof / 2) - size / 2 * math.log(self.dof * math.pi)
+        )
         return log_sum_exp(self.log_terms(scores), 0) + constant
 
     def offsets(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Draws, as their component's mean and their offset from it."""
         which = np.minimum(np.searchsorted(self.shares.cumsum(), rng.random(count)), len(self.shares) - 1)
-        pulls = rng.standard_normal((count, self.means.shape[1])) / np.sqrt(rng.chisquare(DOF, (count, 1)) / DOF)
+        pulls = rng.standard_normal((count, self.means.shape[1])) / np.sqrt(
+            rng.chisquare(self.dof, (count, 1)) / self.dof
+        )
         return self.means[which], np.einsum("nij,nj->ni", self.roots[which], pulls)
 
     def nearby(self, scores: Array, renewal: Array, rng: np.random.Generator) -> Array:
@@ -55,7 +65,7 @@ class Components:
         count, size = scores.shape
         which = (self.log_terms(scores) + rng.gumbel(size=(len(self.shares), count))).argmax(0)
         pulls = self.pulls(scores)[which, np.arange(count)]
-        variance = (DOF + np.square(pulls).sum(1, keepdims=True)) / rng.chisquare(DOF + size, (count, 1))
+        variance = (self.dof + np.square(pulls).sum(1, keepdims=True)) / rng.chisquare(self.dof + size, (count, 1))
         pulls = np.sqrt(1 - renewal) * pulls + np.sqrt(renewal * variance) * rng.standard_normal(scores.shape)
         return self.means[which] + np.einsum("nij,nj->ni", self.roots[which], pulls)
 

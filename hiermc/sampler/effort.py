@@ -1,5 +1,6 @@
 """How much work a sweep deserves: pool size, number of updates and precision, by ESS per counted unit of work."""
 
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -11,13 +12,14 @@ from hiermc.model.reweighting import ROUNDING
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.search import pooled_terms
 
-PAIRS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32])
+PAIRS = np.array([2, 3, 5, 7, 11, 17, 23, 31])
+"""Primes, which have the most even lattices."""
 UPDATES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])
 GOOD_RATE = 0.8
-HARD_SHARES, HARD_FACTOR = np.array([0, 0.02, 0.06, 0.15]), 4
+HARD_SHARES, HARD_FACTORS = np.array([0, 0.02, 0.06, 0.15, 0.3]), (1.5, 2.5, 4)
 LEAST_ODDS = 0.07
 """Each source gets a pool that gives it these odds of moving in a sweep, if it can be afforded."""
-PROBE_PAIRS = 2
+PROBES, PROBE_PAIRS, DECAY_SOURCES = 8, 7, 600
 MAX_POINTS = 8_000_000
 """A walker's pools grow beyond the smallest size only up to this many points, which bounds the memory."""
 CALL_COST, BLOCK_COST = 60_000, 25_000
@@ -26,18 +28,35 @@ BUILD_CALLS = 4
 """Python's overhead for making a pool and choosing from it, in updates."""
 
 
-def pool_noise(model: Model, plan: Plan, scores: Array, rng: np.random.Generator) -> Array:
-    """The variance that each source's pool of one pair adds to the change in ln posterior between posterior draws."""
-    repeats = int(np.clip(2000 // len(model), 3, 8))
-    changes = [np.diff(pooled_terms(model, plan, PROBE_PAIRS, rng)(scores)[:, 1:], axis=0) for _ in range(repeats)]
-    gaps = np.clip(np.nan_to_num(changes - np.roll(changes, 1, 0)), -2, 2)
-    noise = np.square(gaps).mean((0, 1)) / 2 * PROBE_PAIRS
-    return (noise + noise.mean()) / 2  # so few probes exaggerate how much the sources differ
+@dataclass(frozen=True)
+class Noise:
+    """The variance that each source's pool adds to the change in ln posterior between posterior draws."""
+
+    probed: Array
+    """With the smallest pool."""
+    decay: float
+    """It falls as pairs to this power: 1 for independent pairs, and more as far as the strata help."""
+
+    @classmethod
+    def of(cls, model: Model, plan: Plan, scores: Array, rng: np.random.Generator) -> "Noise":
+        index = np.sort(rng.permutation(len(model))[:DECAY_SOURCES])
+        few = model.take(index), [fit.take(index) for fit in plan]
+        small, large = (_variances(*few, scores, pairs, rng).sum() + 1e-30 for pairs in (PAIRS[0], PROBE_PAIRS))
+        probed = _variances(model, plan, scores, PAIRS[0], rng)
+        decay = np.clip(np.log(small / large) / np.log(PROBE_PAIRS / PAIRS[0]), 1, 2)
+        return cls(0.8 * probed + 0.2 * probed.mean(), decay)  # so few probes exaggerate how much the sources differ
+
+    def at(self, pairs: Array) -> Array:
+        return self.probed * (PAIRS[0] / pairs) ** self.decay
+
+    def acceptance(self, pairs: Array) -> float:
+        """The share of ideal independent jumps that survive the noise of these pools."""
+        return max(float(2 * ndtr(-np.sqrt(self.at(pairs).sum()) / 2)), 1e-9)
 
 
-def acceptance(noise: Array, pairs: Array) -> float:
-    """The share of ideal independent jumps that survive the noise of these pools."""
-    return max(float(2 * ndtr(-np.sqrt((noise / pairs).sum()) / 2)), 1e-9)
+def _variances(model: Model, plan: Plan, scores: Array, pairs: int, rng: np.random.Generator) -> Array:
+    changes = [np.diff(pooled_terms(model, plan, pairs, rng)(scores)[:, 1:], axis=0) for _ in range(PROBES)]
+    return np.square(np.clip(np.nan_to_num(changes - np.roll(changes, 1, 0)), -2, 2)).mean((0, 1)) / 2
 
 
 def mobility(turnover: Array, pairs: Array) -> Array:
@@ -45,22 +64,22 @@ def mobility(turnover: Array, pairs: Array) -> Array:
     return np.clip(turnover / np.maximum(1 - turnover, 1e-9) / (pairs - 1), 1e-4, 1)
 
 
-def choose_effort(model: Model, walkers: int, noise: Array, odds: Array, ideal_rate: float) -> tuple[Array, int]:
+def choose_effort(model: Model, walkers: int, noise: Noise, odds: Array, ideal_rate: float) -> tuple[Array, int]:
     """Each source's pairs, and the updates, that give the most independent draws for the work.
 
     A few sources make most of the noise, so they may get a second, larger size of pool. So do those whose `odds`
     of moving are poor. `ideal_rate` is the share of correlation that an update would remove if pools had no noise.
     """
-    harm, least = noise / odds, 1 + LEAST_ODDS / odds
+    harm, least = noise.probed / odds, 1 + LEAST_ODDS / odds
     points = 2 * len(model.branches)
     affordable = PAIRS[: max(1, np.searchsorted(PAIRS, MAX_POINTS // (points * len(model)), "right"))]
     best = (np.inf, np.full(len(model), PAIRS[0]), int(UPDATES[0]))
-    for usual, threshold in product(affordable, np.quantile(harm, 1 - HARD_SHARES)):
+    for usual, threshold, factor in product(affordable, np.quantile(harm, 1 - HARD_SHARES), HARD_FACTORS):
         hard = (harm > threshold) | (least > usual)
-        pairs = np.where(hard, int(min(max(HARD_FACTOR * usual, least.max()), HARD_FACTOR * affordable[-1])), usual)
-        stay = (1 - ideal_rate * acceptance(noise, pairs)) ** UPDATES
+        pairs = np.where(hard, int(min(max(factor * usual, least.max()), HARD_FACTORS[-1] * affordable[-1])), usual)
+        stay = (1 - ideal_rate * noise.acceptance(pairs)) ** UPDATES
         # The precision that pools add in their worst direction, relative to the posterior's, times how long it lasts.
-        added = (noise / pairs * (1 + 1 / ((pairs - 1) * odds))).sum() / (2 * model.priors.size**0.5)
+        added = (noise.at(pairs) * (1 + 1 / ((pairs - 1) * odds))).sum() / (2 * model.priors.size**0.5)
         correlation = stay + (1 - stay) * added / (1 + added)
         calls = (CALL_COST + BLOCK_COST * hard.any()) * (UPDATES + 1 + BUILD_CALLS)
         if model.has_sums:

@@ -10,8 +10,9 @@ from hiermc.likelihoods.base import BASE_SCALE
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 from hiermc.populations import Branch, Univariate
+from hiermc.sampler.base_numbers import log_base_density
 from hiermc.sampler.pool import Block, Pool, slices
-from hiermc.sampler.proposal import Fit, Plan, Proposal, log_base_density
+from hiermc.sampler.proposal import Fit, Plan, Proposal
 
 MAX_ROUNDS = 40
 FEW_SOURCES = 10
@@ -57,7 +58,7 @@ def cover(model: Model, plan: Plan, scores: Array, residuals: Array) -> Plan:
     """Widen the proposals that miss where walkers really are, as at the second mode of a source."""
     if not model.observations.matchable:
         return plan
-    hypers, rows = model.hypers(scores)[0], as_rows(residuals)
+    hypers, rows = model.hypers(scores)[0], as_rows(residuals.astype(float, copy=False))
     shares = model.branch_shares(model.locate(rows, hypers)[0])[:, :, 0] if len(plan) > 1 else np.ones((1, 1, 1))
     covering = []
     for branch, fit, share in zip(model.branches, plan, shares, strict=True):

@@ -12,12 +12,11 @@ from hiermc.arrays import Array, of_sources, stream
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 from hiermc.model.monte_carlo import Audit, Focus
+from hiermc.sampler.base_numbers import with_companions
 from hiermc.sampler.jumps import KINDS, Jumps
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
-from hiermc.sampler.refresh import refresh
-
-REFRESH_EVERY = 16
+from hiermc.sampler.refresh import is_due, refresh
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,10 @@ class Tuning:
     single_precision: bool
     focus: Focus | None = None
     """Of the Monte Carlo sums, if any. It fixes a selection's trials, so it touches the answer, by a known error."""
+
+    @property
+    def dtype(self) -> type:
+        return np.float32 if self.single_precision else np.float64
 
 
 @dataclass
@@ -57,39 +60,47 @@ class PooledMove(emcee.moves.Move):
         self.model, self.tuning, self.max_variance = model, tuning, max_variance
         groups = {int(pairs): np.flatnonzero(tuning.pairs == pairs) for pairs in np.unique(tuning.pairs)}
         runs = [group[run] for pairs, group in groups.items() for run in slices(len(group), walkers * 2 * pairs)]
-        self.blocks = [[Block.of(model, plan, run) for run in runs] for plan in tuning.plans]
+        self.blocks = [[Block.of(model, plan, run, tuning.dtype) for run in runs] for plan in tuning.plans]
+        self.places = np.argsort(np.concatenate(runs), kind="stable")
+        """Of each source, among those of all blocks end to end."""
 
     def walk(self, state: emcee.State, counts: Counts, key: tuple[int, ...], first: int) -> Iterator[emcee.State]:
         """The state after each sweep from number `first` on. A sweep's random numbers depend on its key alone."""
         self.counts, self.key, self.numbers = counts, key, count(first)
+        state.blobs = state.blobs.astype(self.tuning.dtype, copy=False)
         sampler = emcee.EnsembleSampler(*state.coords.shape, log_prob_fn=None, moves=self)
         return sampler.sample(state, iterations=None, store=False, skip_initial_state_check=True)
 
     def propose(self, _: Any, state: emcee.State) -> tuple[emcee.State, Array]:
         number = next(self.numbers)
-        rng = stream(*self.key, number)
+        rng, refreshing = stream(*self.key, number), is_due(self.model, number)
         blocks = self.blocks[number % len(self.blocks)]
         hypers, log_prior = self.model.log_shared(state.coords)
-        pools = [self._pool(block, of_sources(state.blobs, block.index), hypers, rng) for block in blocks]
+        pools = [self._pool(block, state.blobs, hypers, not refreshing, rng) for block in blocks]
         weights, state.log_prob = self._weigh(pools, hypers, log_prior)
         moved = (self._audited_update if self.model.has_sums else self._update)(state, pools, weights, rng)
-        hypers = self.model.hypers(state.coords)[0]
+        hypers, chosen, turnover = self.model.hypers(state.coords)[0], [], []
         for pool, weight in zip(pools, weights, strict=True):
-            index = pool.block.index
-            residuals, pair = pool.choose(weight, hypers, rng)
-            self.counts.turnover[index] += (pair > 0).sum(0)
-            if number % REFRESH_EVERY == 1:
-                residuals, changed = refresh(pool.block.model, residuals, hypers, rng)
-                self.counts.turnover[index] += changed.sum(0)
-            state.blobs[..., index] = residuals
+            residuals, changed = pool.choose(weight, hypers, rng)
+            turnover.append(changed.sum(0))
+            if refreshing:
+                residuals, changed = refresh(pool.block.model, residuals.astype(float), hypers, rng)
+                turnover[-1] += changed.sum(0)
+            chosen.append(residuals)
+        state.blobs = np.concatenate(chosen, -1, dtype=self.tuning.dtype).take(self.places, -1, mode="wrap")
+        self.counts.turnover += np.concatenate(turnover)[self.places]
         return state, moved
 
-    def _pool(self, block: Block, residuals: Array, hypers: dict[str, Array], rng: np.random.Generator) -> Pool:
-        """The current point of each source, as pair 0, among fresh ones."""
-        dtype = np.float32 if self.tuning.single_precision else np.float64
-        current = block.base(as_rows(residuals), hypers, rng).astype(dtype)
-        fresh = block.fresh(len(residuals), self.tuning.pairs[block.index][0] - 1, rng, dtype)
-        return Pool(block, np.concatenate([current, fresh], 2))
+    def _pool(
+        self, block: Block, residuals: Array, hypers: dict[str, Array], stratified: bool, rng: np.random.Generator
+    ) -> Pool:
+        """The current point of each source, as pair 0, among fresh ones.
+
+        Some pools are not `stratified`, since no companion could reach a posterior that lies within one stratum.
+        """
+        pairs = int(self.tuning.pairs[block.index][0])
+        current = block.base(as_rows(of_sources(residuals, block.index)), hypers, rng)
+        return Pool(block, with_companions(current, pairs, pairs if stratified else 1, rng))
 
     def _weigh(self, pools: list[Pool], hypers: dict[str, Array], log_prior: Array) -> tuple[list[Array], Array]:
         weights, log_sums = zip(*(pool.weights(hypers) for pool in pools), strict=True)

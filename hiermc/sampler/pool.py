@@ -8,9 +8,10 @@ import numpy as np
 from hiermc.arrays import Array, Values, scaled_exp
 from hiermc.likelihoods.base import Index
 from hiermc.model import Model
-from hiermc.sampler.proposal import Plan, Proposal, draw_base, log_base_density
+from hiermc.sampler.base_numbers import draw_base, log_base_density, with_companions
+from hiermc.sampler.proposal import Plan, Proposal
 
-BLOCK_POINTS = 1 << 17
+BLOCK_POINTS = 3 << 16
 """Points weighed in one go: enough to hide Python's overhead, and few enough to stay in the cache."""
 FAR = 1e4
 """The base number of a point that lies, to rounding, on an edge."""
@@ -28,7 +29,7 @@ def pick(weights: Array, rng: np.random.Generator) -> Array:
     for option in range(1, weights.shape[1]):  # several times faster than cumsum along a middle axis
         running[:, option] += running[:, option - 1]
     threshold = running[:, -1:] * (1 - rng.random(running[:, -1:].shape, running.dtype))
-    return (running < threshold).sum(1, np.int32, keepdims=True)
+    return (running[:, :-1] < threshold).sum(1, np.int32, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,13 @@ class Block:
     proposals: list[Proposal]
 
     @classmethod
-    def of(cls, model: Model, plan: Plan, index: Index = slice(None)) -> "Block":
-        part = model.take(index)
-        return cls(
-            index, part, [Proposal(part, b, fit.take(index)) for b, fit in zip(model.branches, plan, strict=True)]
-        )
+    def of(cls, model: Model, plan: Plan, index: Index = slice(None), dtype: type = np.float64) -> "Block":
+        part, fits = model.take(index), (fit.take(index, dtype) for fit in plan)
+        return cls(index, part, [Proposal(part, *each) for each in zip(model.branches, fits, strict=True)])
 
     def fresh(self, walkers: int, pairs: int, rng: np.random.Generator, dtype: type = np.float64) -> Array:
-        return draw_base((len(self.model.observations.spread), walkers, pairs, len(self.model)), dtype, rng)
+        first = draw_base((len(self.model.observations.spread), walkers, 1, len(self.model)), dtype, rng)
+        return with_companions(first, pairs, pairs, rng)
 
     def base(self, residuals: Array, hypers: dict[str, Array], rng: np.random.Generator) -> Array:
         """The base numbers of the current sources, each in a branch drawn from its conditional probability."""
@@ -56,7 +56,8 @@ class Block:
         if len(bases) > 1:
             shares = self.model.branch_shares(self.model.locate(residuals, hypers)[0])
             branch = pick(shares[:, :, 0].swapaxes(0, 1), rng)
-        return np.fmin(np.fmax(_in_branch(bases, branch), -FAR), FAR)
+        base = _in_branch(bases, branch)
+        return base if -FAR <= base.min() <= base.max() <= FAR else np.fmin(np.fmax(base, -FAR), FAR)
 
 
 class Pool:
@@ -68,7 +69,7 @@ class Pool:
     def __init__(self, block: Block, half: Array) -> None:
         self.block, self.pairs = block, half.shape[2]
         self.base = np.concatenate([half, -half], 2)
-        log_base = np.tile(log_base_density(half) + float(np.log(2 * self.pairs)), (1, 2, 1))
+        log_base = np.concatenate([log_base_density(half) + float(np.log(2 * self.pairs))] * 2, 1)
         self._weighers = [proposal.weigh(self.base, log_base) for proposal in block.proposals]
 
     def log_terms(self, hypers: Values) -> Array:
@@ -85,13 +86,16 @@ class Pool:
         return weights, np.log(weights.sum(1)) + peak[:, 0]
 
     def choose(self, weights: Array, hypers: Values, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Redraw each source from its points. Returns its residuals, and the pair that they came from."""
-        branch, point = np.divmod(pick(weights, rng), 2 * self.pairs)
+        """Redraw each source from its points. Returns its residuals, and whether they came from a fresh pair."""
         size, walkers, points, sources = self.base.shape
+        branch, point = None, pick(weights, rng)
+        if len(self._weighers) > 1:
+            branch = point // points
+            point -= branch * points
         places = (np.arange(walkers)[:, None, None] * points + point) * sources + np.arange(sources)
-        base = self.base.reshape(size, -1).take(places, 1).astype(float)  # five times faster than take_along_axis
+        base = self.base.reshape(size, -1).take(places, 1, mode="wrap")  # five times faster than take_along_axis
         residuals = _in_branch([proposal.residuals(base, hypers) for proposal in self.block.proposals], branch)
-        return residuals[:, :, 0].swapaxes(0, 1), point[:, 0] % self.pairs
+        return residuals[:, :, 0].swapaxes(0, 1), ((point != 0) & (point != self.pairs))[:, 0]
 
 
 def _in_branch(options: list[Array], branch: Array | None) -> Array:

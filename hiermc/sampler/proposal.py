@@ -1,7 +1,6 @@
 """The proposal q_i(x | H) of each source, which turns base numbers into weighted points.
 
-Base numbers are logistic with about unit variance. A frozen affine map takes them to *latent* coordinates, each of
-which is one of two things:
+A frozen affine map takes them to *latent* coordinates, each of which is one of two things:
 
 - the source's residual, so that the point stays with its measurement as H moves;
 - where `carried`, its normal score under the population, so that the population carries it along. Under a hard
@@ -22,6 +21,7 @@ from hiermc.errors import PointError
 from hiermc.likelihoods.base import BASE_SCALE, Index, Rows
 from hiermc.model import Model
 from hiermc.populations import Branch, Univariate
+from hiermc.sampler.base_numbers import log_base_density
 from hiermc.sampler.quantiles import quantiles
 
 OUT_OF_REACH = 25.0
@@ -39,30 +39,13 @@ class Fit:
     root: Array
     """Cholesky factors of the covariance, (row, column, source)."""
 
-    def take(self, index: Index) -> Self:
-        return type(self)(*(of_sources(part, index) for part in (self.carried, self.mean, self.root)))
+    def take(self, index: Index, dtype: type = np.float64) -> Self:
+        mean, root = (of_sources(part, index).astype(dtype, copy=False) for part in (self.mean, self.root))
+        return type(self)(of_sources(self.carried, index), mean, root)
 
 
 Plan = list[Fit]
 """A Fit for each branch of the population."""
-
-
-def draw_base(shape: tuple[int, ...], dtype: type, rng: np.random.Generator) -> Array:
-    uniform = rng.random(shape, dtype)
-    uniform += np.finfo(dtype).eps / 4  # never 0 ...
-    np.divide(uniform, 1 - uniform + np.finfo(dtype).eps / 4, out=uniform)  # ... and never a division by 0
-    np.log(uniform, out=uniform)
-    uniform *= BASE_SCALE
-    return uniform
-
-
-def log_base_density(base: Array) -> Array:
-    """Summed over the first axis."""
-    falling = np.abs(base) * (-1 / BASE_SCALE)
-    total = falling.sum(0)
-    np.exp(falling, out=falling)
-    falling += 1
-    return total - 2 * np.log(falling.prod(0)) - len(base) * float(np.log(BASE_SCALE))
 
 
 class Proposal:
@@ -133,12 +116,14 @@ class Proposal:
                     side, log_mass = self._allowed(row, values, hypers)
                     score = np.where(side == 0, score, -side * ndtri_exp(log_ndtr(-side * score) - log_mass))
                 latent[row] = np.where(self.fit.carried[row], score, latent[row])
-        unit, base = np.empty(residuals.shape), np.empty(residuals.shape)
+        unit, released = np.empty(residuals.shape, residuals.dtype), {}
         for row, centre in self._centres(unit):
-            unit[row] = base[row] = (latent[row] - centre) / self.fit.root[row, row]
+            np.divide(latent[row] - centre, self.fit.root[row, row], out=unit[row])
             if row in self.edges:
-                base[row] = _release(unit[row], *self._limits(row, centre, hypers))
-        return base
+                released[row] = _release(unit[row], *self._limits(row, centre, hypers))
+        for row, base in released.items():
+            unit[row] = base
+        return unit
 
     def _allowed(self, row: int, values: Values, hypers: Values) -> tuple[Array, Array]:
         """The side of each hard limit that x lies on, else 0, and ln of the population's share on that side."""

@@ -10,6 +10,13 @@ from hiermc.arrays import Array, by_source, log_normal, lower_times
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 
+LEAST_INTERVAL, INTERVAL_PER_COORDINATE = 16, 8
+
+
+def is_due(model: Model, sweep: int) -> bool:
+    """The more coordinates a source has, the dearer a refresh is, and the less often a blind draw lands."""
+    return sweep % max(LEAST_INTERVAL, INTERVAL_PER_COORDINATE * len(model.observations.axes)) == 1
+
 
 def refresh(model: Model, residuals: Array, hypers: dict[str, Array], rng: np.random.Generator) -> tuple[Array, Array]:
     """One independence Metropolis update of each source, (walker, residual, source), and whether it moved."""

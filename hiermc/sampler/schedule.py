@@ -12,21 +12,26 @@ from hiermc.model.monte_carlo import Audit
 from hiermc.sampler.ensemble import Ensemble, Stretch, Walk
 from hiermc.sampler.flat import FlatWalk, flat_walkers
 from hiermc.sampler.focus import refocus
+from hiermc.sampler.jumps import JUMP
 from hiermc.sampler.move import Counts, PooledMove, Tuning
 from hiermc.sampler.search import Watch, search
 from hiermc.sampler.tally import Tally
 from hiermc.sampler.warmup import first_tuning, retune, scatter
 from hiermc.settings import Settings
 
-FIRST_WINDOW = 12
+TRIAL, FIRST_WINDOW = 5, 12
+"""Warm-up opens with a trial of the search's fit, and a posterior that matches it needs no more."""
 LONGEST_WINDOW = 384
 """Beyond this many steps a window grows by thinning, so that a slow chain needs no more memory than a fast one."""
 LEAST_STEPS = 48
 """Shorter walks cannot show that they are slow."""
+GOOD_FIT = 0.55
+"""The share of jumps that a posterior accepts if it is nearly normal."""
 LEAST_MOVES = 8
 """How often each source must have moved in each ensemble."""
 MOST_CUT = 0.02
 """The share of the posterior that the limit on the variance may keep out of a converged run."""
+HOPELESS = 5 * MOST_CUT
 _SEARCH, _START, _TUNE, _WALK = range(4)
 
 
@@ -38,7 +43,7 @@ class Course:
     ensembles: list[Ensemble]
     traces: list[Array] = field(default_factory=list)
     """The present window in pieces, each (ensemble, walker, step, column)."""
-    review_at: int = FIRST_WINDOW
+    review_at: int = TRIAL
     thin: int = 1
     windows: int = 0
     warm: bool = False
@@ -125,7 +130,7 @@ class Course:
         # A chain this slow has met what its warm-up did not, so it becomes warm-up itself.
         slow = np.minimum(state.bulk, state.tail).min() < self.trace[..., 0].size / 8 or len(self.stuck())
         # Each new try must wait twice as long, which bounds what is thrown away.
-        waited = self.steps >= min(FIRST_WINDOW * 2**self.windows, 2 * LONGEST_WINDOW)
+        waited = self.steps >= min(FIRST_WINDOW * 2 ** (self.windows - 1), 2 * LONGEST_WINDOW)
         if slow and waited and state.growth(settings.ess) + 2 * len(self.stuck()) > 3:
             self.warm = False
             self._end_warm_up_window(model, settings)
@@ -134,34 +139,44 @@ class Course:
         return state
 
     def _end_warm_up_window(self, model: Model, settings: Settings) -> None:
-        scores, steps = self.scores, self.steps
-        if self.windows == 0:
-            scores = scores[:, :, 2:]
-        sizes = np.maximum(bulk_ess(scores), 1)
-        ess, typical = float(sizes.min()), float(np.median(sizes))
-        before, draws = self.tuning, scores.reshape(-1, scores.shape[3])
+        scores, steps = self.scores[:, :, int(self.windows == 0) :], self.steps
+        before, draws, walkers = self.tuning, scores.reshape(-1, scores.shape[3]), scores[..., 0, 0].size
+        if self.windows == 0:  # too short to measure its ESS, but a jump that is accepted forgets the past
+            tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in self.ensembles], 0)
+            ess = typical = float(np.clip(accepted[JUMP], 2, len(draws))) / 2
+            moves = np.diff(self.scores, axis=2).any(3).mean()
+            enough = accepted[JUMP] > GOOD_FIT * tried[JUMP] and moves > GOOD_FIT and not self.cut_share()
+        else:
+            sizes = np.maximum(bulk_ess(scores), 1)
+            ess, typical = float(sizes.min()), float(np.median(sizes))
+            # Each walker must have forgotten its start, and the fits must rest on enough draws.
+            enough = ess >= max(4 * walkers, 12 * scores.shape[3]) or (self.windows > 2 and self.cut_share() > HOPELESS)
         model, rng = model.focused(before.focus), stream(settings.seed, _TUNE, self.windows)
         if settings.method == "pooled":
             self.tuning = retune(model, before, self.ensembles, draws, typical, rng)
-        walkers = scores[..., 0, 0].size
-        # Each walker must have forgotten its start, and the fits must rest on enough draws.
-        enough = ess >= max(4 * walkers, 12 * scores.shape[3]) or (self.windows > 1 and self.cut_share() > 5 * MOST_CUT)
-        settled = self.windows > 0 and enough and _alike(before, self.tuning)
+        settled = enough and _alike(before, self.tuning) and (self.windows > 0 or _is_plain(self.tuning))
         self.tuning = replace(self.tuning, focus=refocus(model, draws, settled, rng))
-        self.warm = settled and self.tuning.focus is before.focus
+        self.warm = bool(settled and self.tuning.focus is before.focus)
         self.windows += 1
         if steps >= LONGEST_WINDOW or (self.warm and steps * walkers > 16 * ess and self.cut_share() < MOST_CUT):
             self.thin *= 2 if not self.warm else int(steps * walkers / (8 * ess) + 1)
-        self.review_at = LEAST_STEPS if self.warm else min(2 * steps, LONGEST_WINDOW)
+        self.review_at = LEAST_STEPS if self.warm else int(np.clip(2 * steps, FIRST_WINDOW, LONGEST_WINDOW))
         self.traces = []
         for ensemble in self.ensembles:
             ensemble.counts = Counts(np.zeros(len(model), int))
             ensemble.tally = Tally.empty(model, len(self.ensembles))
 
 
+def _is_plain(tuning: Tuning) -> bool:
+    """Whether one normal and one plan describe the posterior."""
+    return len(tuning.jumps.shape.shares) == len(tuning.plans) == 1
+
+
 def _is_small(model: Model) -> bool:
     """Whether Python's overhead outweighs a walker's arithmetic, so that more walkers come almost free."""
-    return len(model) <= 400 and (not model.has_sums or model.sums.audit_size < 300_000)
+    return (len(model) <= 400 or len(model) * model.observations.cost <= 40_000) and (
+        not model.has_sums or model.sums.audit_size < 300_000
+    )
 
 
 def _alike(before: Tuning, after: Tuning) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.model import Model
-from hiermc.sampler.climb import Peaks, Terms, climb, height, widened
+from hiermc.sampler.climb import Peaks, Terms, climb, height, polished, widened
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
@@ -71,7 +71,7 @@ def _watched(terms: Terms, watch: Watch) -> Terms:
 
 
 def _pairs(model: Model) -> int:
-    return int(np.clip(8000 // len(model), 4, 128))
+    return int(np.clip(8000 // len(model), 7, 127))
 
 
 def _survey(model: Model, known: Peaks | None, rng: np.random.Generator, watch: Watch) -> Peaks:
@@ -141,4 +141,4 @@ def _refine(model: Model, scores: Array, bases: Array, rng: np.random.Generator,
         if moved < max(4, 0.2 * len(model)):
             break
         plan = match(model, scores, plan, rng)[0]
-    return peak, plan
+    return polished(terms, peak, rng), plan

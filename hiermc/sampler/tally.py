@@ -35,7 +35,7 @@ class Tally:
         return cls(room, 0, np.zeros(shape), np.zeros(shape), shares, np.empty((0, *shape)))
 
     def add(self, model: Model, scores: Array, residuals: Array) -> None:
-        values = model.locate(as_rows(residuals), model.hypers(scores)[0])[0]
+        values = model.locate(as_rows(residuals.astype(float, copy=False)), model.hypers(scores)[0])[0]
         points = np.stack([values[name][:, 0] for name in model.observations.parameters], 1)
         if len(model.branches) > 1:
             self.shares += model.branch_shares(values).sum((1, 2))

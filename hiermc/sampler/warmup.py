@@ -7,7 +7,7 @@ from hiermc.errors import InputError
 from hiermc.model import Model
 from hiermc.sampler.climb import Peaks
 from hiermc.sampler.components import MIN_SHARE, Components
-from hiermc.sampler.effort import GOOD_RATE, acceptance, choose_effort, mobility, pool_noise, single_precision_suffices
+from hiermc.sampler.effort import GOOD_RATE, Noise, choose_effort, mobility, single_precision_suffices
 from hiermc.sampler.ensemble import Ensemble
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.matching import cover, match, measured_plan
@@ -27,7 +27,7 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
     if len(scores) > 1:
         plan = match(model, scores, measured_plan(model), rng)[0]
     nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ roots[0].T
-    noise = pool_noise(model, plan, nearby, rng)
+    noise = Noise.of(model, plan, nearby, rng)
     pairs, updates = choose_effort(model, walkers, noise, np.ones(len(model)), GOOD_RATE)
     return Tuning(
         [plan],
@@ -48,11 +48,11 @@ def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.rand
     for attempt in range(28):
         scores[waiting] = modes.means[mode[waiting]] + offsets[waiting] * (-0.7) ** attempt
         hypers, log_prior = model.log_shared(scores[waiting])
-        pairs = 4 if attempt < 4 else 32
+        pairs = 3 if attempt < 4 else 32
         possible = np.empty((len(waiting), len(model)), bool)
         for run in slices(len(model), 2 * pairs * len(waiting)):
-            block = Block.of(model, tuning.plans[0], run)
-            pool = Pool(block, block.fresh(len(waiting), pairs, rng))
+            block = Block.of(model, tuning.plans[0], run, tuning.dtype)
+            pool = Pool(block, block.fresh(len(waiting), pairs, rng, tuning.dtype))
             weights, log_sums = pool.weights(hypers)
             residuals[waiting, :, run], possible[:, run] = pool.choose(weights, hypers, rng)[0], np.isfinite(log_sums)
         waiting = waiting[~(possible.all(1) & np.isfinite(log_prior))]
@@ -80,9 +80,9 @@ def retune(
     for ensemble in ensembles:
         plans = [cover(model, plan, ensemble.scores, ensemble.residuals) for plan in plans]
     few = np.concatenate([few, held]) if len(held) > 1 else few
-    noise = min((pool_noise(model, plan, few, rng) for plan in plans), key=np.sum)
+    noise = min((Noise.of(model, plan, few, rng) for plan in plans), key=lambda noise: noise.probed.sum())
     turnover = np.sum([each.counts.turnover for each in ensembles], 0) * tuning.updates / tried.sum()
-    rate = min(jumps.forgetting(rates) / acceptance(noise, tuning.pairs), GOOD_RATE)
+    rate = min(jumps.forgetting(rates) / noise.acceptance(tuning.pairs), GOOD_RATE)
     pairs, updates = choose_effort(model, walkers, noise, mobility(turnover, tuning.pairs), rate)
     return Tuning(plans, jumps, pairs, updates, _single_precision(model, plans, few, walkers * pairs.sum(), rng))
 

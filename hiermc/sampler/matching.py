@@ -193,7 +193,8 @@ def _moments(log_terms: Array, base: Array, in_mixture: bool) -> tuple[Array, Ar
     covariance += 0.01 * np.eye(size)
     volume = np.linalg.slogdet(covariance)[1] / size
     arrived = (np.square(shift).sum(1) < 0.1 * size) & (np.abs(volume) < 0.25)
-    return shift, covariance, found & (arrived | (~poor & (np.square(shift).sum(1) < 0.4)))
+    near = ~poor & (np.square(shift).sum(1) < 0.4) & (np.diagonal(covariance, 0, 1, 2).min(1) > 0.4)
+    return shift, covariance, found & (arrived | near)
 
 
 def _stretched(root: Array, covariance: Array) -> Array:

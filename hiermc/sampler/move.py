@@ -18,6 +18,9 @@ from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.refresh import is_due, refresh
 
+UNSTRATIFIED_EVERY = 7
+"""Some sweeps do without strata, since no companion could reach a posterior that lies within one."""
+
 
 @dataclass(frozen=True)
 class Tuning:
@@ -76,7 +79,7 @@ class PooledMove(emcee.moves.Move):
         rng, refreshing = stream(*self.key, number), is_due(self.model, number)
         blocks = self.blocks[number % len(self.blocks)]
         hypers, log_prior = self.model.log_shared(state.coords)
-        pools = [self._pool(block, state.blobs, hypers, not refreshing, rng) for block in blocks]
+        pools = [self._pool(block, state.blobs, hypers, number % UNSTRATIFIED_EVERY != 1, rng) for block in blocks]
         weights, state.log_prob = self._weigh(pools, hypers, log_prior)
         moved = (self._audited_update if self.model.has_sums else self._update)(state, pools, weights, rng)
         hypers, chosen, turnover = self.model.hypers(state.coords)[0], [], []
@@ -94,10 +97,7 @@ class PooledMove(emcee.moves.Move):
     def _pool(
         self, block: Block, residuals: Array, hypers: dict[str, Array], stratified: bool, rng: np.random.Generator
     ) -> Pool:
-        """The current point of each source, as pair 0, among fresh ones.
-
-        Some pools are not `stratified`, since no companion could reach a posterior that lies within one stratum.
-        """
+        """The current point of each source, as pair 0, among fresh ones."""
         pairs = int(self.tuning.pairs[block.index][0])
         current = block.base(as_rows(of_sources(residuals, block.index)), hypers, rng)
         return Pool(block, with_companions(current, pairs, pairs if stratified else 1, rng))

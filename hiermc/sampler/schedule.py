@@ -113,7 +113,10 @@ class Course:
 
     def stuck(self) -> Array:
         """The sources that have hardly moved in some ensemble."""
-        return np.flatnonzero(np.min([each.counts.turnover for each in self.ensembles], 0) < LEAST_MOVES)
+        return np.flatnonzero(self._moves() < LEAST_MOVES)
+
+    def _moves(self) -> Array:
+        return np.min([each.counts.turnover for each in self.ensembles], 0)
 
     @numerical
     def review(self, model: Model, settings: Settings) -> Mixing | None:
@@ -131,11 +134,12 @@ class Course:
         slow = np.minimum(state.bulk, state.tail).min() < self.trace[..., 0].size / 8 or len(self.stuck())
         # Each new try must wait twice as long, which bounds what is thrown away.
         waited = self.steps >= min(FIRST_WINDOW * 2 ** (self.windows - 1), 2 * LONGEST_WINDOW)
-        if slow and waited and state.growth(settings.ess) + 2 * len(self.stuck()) > 3:
+        growth = max(state.growth(settings.ess), LEAST_MOVES / max(self._moves().min(), 1))
+        if slow and waited and growth > 3:
             self.warm = False
             self._end_warm_up_window(model, settings)
         else:
-            self.review_at = int(self.steps * np.clip(1.03 * state.growth(settings.ess), 1.08, 2.5))
+            self.review_at = int(self.steps * np.clip(1.03 * growth, 1.08, 2.5))
         return state
 
     def _end_warm_up_window(self, model: Model, settings: Settings) -> None:

@@ -12,7 +12,7 @@ from scipy.stats import kstest, norm
 
 import hiermc
 
-SOURCES, SAMPLES, GENERATED = 40, 300, 20_000
+SOURCES, SAMPLES, GENERATED = 40, 600, 40_000
 CENTRES, WIDTH, ERROR, THRESHOLD = [-1.0, 2.0], 1.0, 0.7, 0.5
 SAMPLE_PRIOR, INJECTED = norm(2, 2.5), norm(1, 1.5)
 FALSE_ALARM = 0.01

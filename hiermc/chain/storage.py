@@ -1,5 +1,6 @@
 """Records to and from HDF5. docs/chain-files.md describes the format."""
 
+import io
 import json
 import os
 import platform
@@ -38,12 +39,11 @@ def write(record: Record, path: str | Path) -> None:
 @contextmanager
 def writing_hdf5(path: Path, **options: Any) -> Iterator[h5py.File]:
     """Built in memory and written by Python, since HDF5 reports a full disk badly, and only when it closes the file."""
-    with h5py.File(f"{path}.image", "w", driver="core", backing_store=False, **options) as file:
+    image = io.BytesIO()
+    with h5py.File(image, "w", **options) as file:
         yield file
-        file.flush()
-        image = file.id.get_file_image()
     with replacing(path) as temporary:
-        temporary.write_bytes(image)
+        temporary.write_bytes(image.getbuffer())
 
 
 def read(path: str | Path) -> Record:

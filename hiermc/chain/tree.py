@@ -12,9 +12,10 @@ from hiermc.arrays import Array
 
 def pack(tree: Any) -> tuple[Any, Array]:
     """The outline and bytes of dicts, lists and tuples of arrays, numbers, text and None."""
-    block = bytearray()
+    parts, size = [np.empty(0, np.uint8)], 0
 
     def outline(node: Any) -> Any:
+        nonlocal size
         if isinstance(node, dict):
             return {"dict": [[outline(key), outline(value)] for key, value in node.items()]}
         if isinstance(node, list | tuple):
@@ -24,14 +25,14 @@ def pack(tree: Any) -> tuple[Any, Array]:
             if array.dtype.kind not in "biufcSU":
                 raise TypeError(f"an array of {array.dtype} cannot be stored")
             kind = "array" if isinstance(node, np.ndarray) else "scalar" if isinstance(node, np.generic) else "float"
-            start = len(block)
-            block.extend(array.tobytes())
+            start, size = size, size + array.nbytes
+            parts.append(np.frombuffer(np.ascontiguousarray(array).data, np.uint8) if array.nbytes else parts[0])
             return {kind: [array.dtype.str, array.shape, start]}
         if node is None or isinstance(node, int | str):
             return node
         raise TypeError(f"a {type(node).__name__} cannot be stored")
 
-    return outline(tree), np.frombuffer(block, np.uint8)
+    return outline(tree), np.concatenate(parts)
 
 
 def unpack(outline: Any, block: Array) -> Any:

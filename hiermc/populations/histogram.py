@@ -54,7 +54,7 @@ class Histogram(Univariate):
         return [*super().conditions(), Computed(_are_shares, list(self._weight_slots.values()))]
 
     def features(self, x: Array) -> Features:
-        return x, _passed(x, self.edges[1:-1].astype(x.dtype))
+        return x, _passed(x, self.edges[1:-1].astype(x.dtype)).astype(np.intp)
 
     def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
         x, bins = features
@@ -111,7 +111,7 @@ def _passed(x: Array, thresholds: Array) -> Array:
 def _at(table: Array, bins: Array) -> Array:
     """Each point's entry in a table (..., bin) whose leading axes broadcast with the points."""
     starts = np.arange(0, table.size, table.shape[-1]).reshape(table.shape[:-1])
-    return np.asarray(table.take(starts + bins))
+    return np.asarray(table.take(starts + bins, mode="wrap"))
 
 
 def _read_edges(slots: Mapping[str, Any]) -> Array:

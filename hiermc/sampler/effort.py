@@ -1,7 +1,7 @@
 """How much work a sweep deserves: pool size, number of updates and precision, by ESS per counted unit of work."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from scipy.special import ndtr
@@ -19,11 +19,12 @@ GOOD_RATE = 0.8
 HARD_SHARES, HARD_FACTORS = np.array([0, 0.02, 0.06, 0.15, 0.3]), (1.5, 2.5, 4)
 LEAST_ODDS = 0.07
 """Each source gets a pool that gives it these odds of moving in a sweep, if it can be afforded."""
-PROBES, PROBE_PAIRS, DECAY_SOURCES = 8, 7, 600
+PROBE_PAIRS, DECAY_SOURCES = 7, 600
 MAX_POINTS = 8_000_000
 """A walker's pools grow beyond the smallest size only up to this many points, which bounds the memory."""
 CALL_COST, BLOCK_COST = 60_000, 25_000
 """Python's overhead for one update, and for a second size of pool in it, in weighed points."""
+MOST_RIPPLE = 0.25
 BUILD_CALLS = 4
 """Python's overhead for making a pool and choosing from it, in updates."""
 
@@ -55,8 +56,10 @@ class Noise:
 
 
 def _variances(model: Model, plan: Plan, scores: Array, pairs: int, rng: np.random.Generator) -> Array:
-    changes = [np.diff(pooled_terms(model, plan, pairs, rng)(scores)[:, 1:], axis=0) for _ in range(PROBES)]
-    return np.square(np.clip(np.nan_to_num(changes - np.roll(changes, 1, 0)), -2, 2)).mean((0, 1)) / 2
+    probes = int(np.clip(100_000 // len(model), 3, 8))
+    changes = (np.diff(pooled_terms(model, plan, pairs, rng)(scores)[:, 1:], axis=0) for _ in range(probes))
+    squares = (np.square(np.nan_to_num(new - old).clip(-2, 2)).mean(0) for old, new in pairwise(changes))
+    return sum(squares, np.zeros(len(model))) / (2 * (probes - 1))
 
 
 def mobility(turnover: Array, pairs: Array) -> Array:
@@ -70,24 +73,25 @@ def choose_effort(model: Model, walkers: int, noise: Noise, odds: Array, ideal_r
     A few sources make most of the noise, so they may get a second, larger size of pool. So do those whose `odds`
     of moving are poor. `ideal_rate` is the share of correlation that an update would remove if pools had no noise.
     """
-    harm, least = noise.probed / odds, 1 + LEAST_ODDS / odds
-    points = 2 * len(model.branches)
+    points, harm, least = 2 * len(model.branches), noise.probed / odds, 1 + LEAST_ODDS / odds
     affordable = PAIRS[: max(1, np.searchsorted(PAIRS, MAX_POINTS // (points * len(model)), "right"))]
     best = (np.inf, np.full(len(model), PAIRS[0]), int(UPDATES[0]))
-    for usual, threshold, factor in product(affordable, np.quantile(harm, 1 - HARD_SHARES), HARD_FACTORS):
+    for usual, threshold in product(affordable, np.quantile(harm, 1 - HARD_SHARES)):
         hard = (harm > threshold) | (least > usual)
-        pairs = np.where(hard, int(min(max(factor * usual, least.max()), HARD_FACTORS[-1] * affordable[-1])), usual)
-        stay = (1 - ideal_rate * noise.acceptance(pairs)) ** UPDATES
-        # The precision that pools add in their worst direction, relative to the posterior's, times how long it lasts.
-        added = (noise.at(pairs) * (1 + 1 / ((pairs - 1) * odds))).sum() / (2 * model.priors.size**0.5)
-        correlation = stay + (1 - stay) * added / (1 + added)
-        calls = (CALL_COST + BLOCK_COST * hard.any()) * (UPDATES + 1 + BUILD_CALLS)
-        if model.has_sums:
-            calls += walkers * (len(model.sums.screen or ()) * (UPDATES + 3) + model.sums.audit_size)
-        work = calls + walkers * points * pairs.sum() * (UPDATES + 1 + model.observations.cost)
-        cost = work * (1 + correlation) / (1 - correlation + 1e-12)
-        if cost.min() < best[0]:
-            best = (cost.min(), pairs, int(UPDATES[cost.argmin()]))
+        counts, probed, harms = (np.bincount(hard, each, 2) for each in (None, noise.probed, harm))
+        for factor in HARD_FACTORS:
+            pairs = np.array([usual, min(max(factor * usual, least.max()), HARD_FACTORS[-1] * affordable[-1])], int)
+            stay = (1 - ideal_rate * Noise(probed, noise.decay).acceptance(pairs)) ** UPDATES
+            # The precision that pools add in their worst direction, over the posterior's, times how long it lasts.
+            added = Noise(probed + harms / (pairs - 1), noise.decay).at(pairs).sum() / (2 * model.priors.size**0.5)
+            correlation = stay + (1 - stay) * added / (1 + added)
+            calls = (CALL_COST + BLOCK_COST * hard.any()) * (UPDATES + 1 + BUILD_CALLS)
+            if model.has_sums:
+                calls += walkers * (len(model.sums.screen or ()) * (UPDATES + 3) + model.sums.audit_size)
+            work = calls + walkers * points * (pairs @ counts) * (UPDATES + 1 + model.observations.cost)
+            cost = work * (1 + correlation) / (1 - correlation + 1e-12)
+            if cost.min() < best[0]:
+                best = (cost.min(), np.where(hard, *pairs[::-1]), int(UPDATES[cost.argmin()]))
     return best[1:]
 
 
@@ -96,4 +100,6 @@ def single_precision_suffices(model: Model, plan: Plan, scores: Array, rng: np.r
     seed = int(rng.integers(1 << 62))
     single, double = (pooled_terms(model, plan, 2, stream(seed), dtype)(scores) for dtype in (np.float32, np.float64))
     error = np.where(single == double, 0, single - double)
-    return bool(np.abs(error).max() < ROUNDING and np.ptp(error.sum(1)) < ROUNDING)
+    # Rounding a constant that all sources share ripples ln posterior on a scale far too fine to move any figure.
+    ripple = min(2 * np.finfo(np.float32).eps * len(model), MOST_RIPPLE)
+    return bool(np.abs(error).max() < ROUNDING and np.ptp(error.sum(1)) < ROUNDING + ripple)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, product
 from typing import Any
 
 import emcee
@@ -137,8 +137,8 @@ class PooledMove(emcee.moves.Move):
             new_weights, log_prob = self._weigh(pools, *self.model.log_shared(scores))
             accept = np.log(rng.random(len(scores))) < log_prob - state.log_prob + log_hastings
             state.coords[accept], state.log_prob[accept] = scores[accept], log_prob[accept]
-            for old, new in zip(weights, new_weights, strict=True):
-                old[accept] = new[accept]
+            for walker, (old, new) in product(np.flatnonzero(accept), zip(weights, new_weights, strict=True)):
+                old[walker] = new[walker]
             moved |= accept
             self.counts.tried += np.bincount(kinds, minlength=KINDS)
             self.counts.accepted += np.bincount(kinds, accept, minlength=KINDS)

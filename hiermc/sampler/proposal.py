@@ -11,6 +11,7 @@ With nothing carried, no moving edge and a likelihood free of H, points are weig
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from hiermc.errors import PointError
 from hiermc.likelihoods.base import BASE_SCALE, Index, Rows
 from hiermc.model import Model
 from hiermc.populations import Branch, Univariate
+from hiermc.populations.scratch import Scratch
 from hiermc.sampler.base_numbers import log_base_density
 from hiermc.sampler.quantiles import quantiles
 
@@ -93,7 +95,8 @@ class Proposal:
         fixed = sum((part.fixed for part in prepared), fixed + log_weight)
 
         def log_terms(hypers: Values) -> Array:
-            terms = sum((part.varying(hypers) for part in prepared if part.varies), fixed)
+            varying = [Scratch(part.varying(hypers), owned=True) for part in prepared if part.varies]
+            terms = reduce(Scratch.__add__, [*varying, Scratch(fixed)]).array
             if observations.reweighs:
                 terms = terms + observations.log_reweight({**points, **hypers})
             return terms + self._log_share(hypers).astype(dtype) if self.branch.components else terms

@@ -12,6 +12,7 @@ from hiermc.populations import Distribution
 
 LEAST_EFFECTIVE = 10
 """Hyper-parameters at which fewer trial sources than this decide the fraction are ruled out."""
+CALIBRATIONS, LEEWAY = 3, 0.03
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,24 @@ class DetectedFraction:
             chosen = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + (start := rng.random())), prepend=start // 1))
             kept.append(replace(trials, log_weight=trials.log_weight - np.log(chance)).take(chosen))
         return Trials.join(kept).runs()
+
+    def calibrated(self, hypers: Values, log_totals: Array) -> "DetectedFraction":
+        """Reweighted as little as will give these values of `log_total` at these hyper-parameters.
+
+        Its error is smooth in them, so what is right at a cloud of points is nearly right between them.
+        """
+        fraction = self
+        for _ in range(CALIBRATIONS):
+            misses = log_totals - fraction.log_total(hypers)[0]
+            known = np.isfinite(misses)
+            sway = np.concatenate([each for _, each in fraction._influences(hypers)], 1, dtype=float)[known]
+            leeway = LEEWAY + 0.01 * np.linalg.norm(sway, axis=1)  # far points must not bend the weights for near ones
+            change = np.linalg.solve(sway @ sway.T + np.diag(leeway**2), misses[known]) @ sway
+            changes = np.split(change.clip(-1, 1), np.cumsum([len(run.log_weight) for run in self.runs])[:-1])
+            fraction = replace(
+                fraction, runs=[run.times(each) for run, each in zip(fraction.runs, changes, strict=True)]
+            )
+        return fraction
 
     def _terms(self, hypers: Values) -> Iterator[tuple[Trials, Array, Array]]:
         """Each run's trials, weights, (walker, trial), and chances, (walker or 1, group, trial)."""

@@ -154,7 +154,7 @@ class Model:
         hypers, log_prior = self.hypers(scores)
         if self.detection is None:
             return hypers, log_prior
-        return hypers, log_prior - self.sums.log_screened(scores, hypers) * (len(self) / len(self.catalogue))
+        return hypers, log_prior - self.sums.log_screened(hypers) * (len(self) / len(self.catalogue))
 
     def audit(self, scores: Array) -> Audit:
         return self.sums.audit(scores, self.hypers(scores)[0])

@@ -22,6 +22,7 @@ from hiermc.populations import Distribution
 FOCUSED_PER_BROAD = 4
 """Some trials come from populations all over the priors, so that no region is blind."""
 LEAST_SCREEN, THINNING = 4000, 16
+REACHES = (1, -2, 4)
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,6 @@ class MonteCarlo:
         self.samples: SampleSums | None = None
         self.fraction: DetectedFraction | None = None
         self.screen: DetectedFraction | None = None
-        self.slope = np.zeros(priors.size)
         broad = priors.draw_scores(len(focus.scores) // FOCUSED_PER_BROAD or 32, rng)
         scores = focus.scores if len(focus.scores) else broad
         hypers, few = (priors.values(some[:, None, None])[0] for some in (scores, scores[:4]))
@@ -88,30 +88,28 @@ class MonteCarlo:
                 thinned = self.fraction.thinned(hypers, size, rng)
             self.screen = DetectedFraction.of(population, thinned, detection.counts, generated, few)
             if len(focus.scores):
+                around = priors.values(_surroundings(scores)[:, None, None])[0]
                 # No audit could bring back a point that the screen had ruled out for its own lack of trials.
-                self.screen = replace(self.screen, guarded=False)
-                self.slope = _slope(scores, self.fraction.log_total(hypers)[0] - self.screen.log_total(hypers)[0])
+                self.screen = replace(self.screen, guarded=False).calibrated(around, self.fraction.log_total(around)[0])
 
     @property
     def audit_size(self) -> int:
         """The points that an audit weighs for each walker."""
         return len(self.samples or ()) + len(self.fraction or ())
 
-    def log_screened(self, scores: Array, hypers: Values) -> Array | float:
+    def log_screened(self, hypers: Values) -> Array | float:
         """Nearly Σ_i ln fraction_i."""
-        return self.screen.log_total(hypers)[0] + (scores * self.slope).sum(1) if self.screen else 0.0
+        return self.screen.log_total(hypers)[0] if self.screen else 0.0
 
     def audit(self, scores: Array, hypers: Values) -> Audit:
         nothing = np.zeros(len(scores))
         log_total, variance = self.fraction.log_total(hypers) if self.fraction else (nothing, nothing)
-        correction = nothing if self.screen is self.fraction else self.log_screened(scores, hypers) - log_total
+        correction = nothing if self.screen is self.fraction else self.log_screened(hypers) - log_total
         of_samples = self.samples.log_total(hypers)[1] if self.samples else nothing
         return Audit(np.fmax(correction, -np.inf), of_samples, variance, log_total / len(self.observations))
 
 
-def _slope(scores: Array, gaps: Array) -> Array:
-    """The linear trend of what the screen misses, which is most of it."""
-    known = np.isfinite(gaps)
-    if known.sum() < 2 * scores.shape[1]:
-        return np.zeros(scores.shape[1])
-    return np.linalg.lstsq(scores[known] - scores[known].mean(0), gaps[known] - gaps[known].mean())[0]
+def _surroundings(scores: Array) -> Array:
+    """These posterior draws, and copies that reach ever further into the tails."""
+    centre = scores.mean(0)
+    return np.concatenate([centre + reach * (scores - centre) for reach in REACHES])

@@ -26,6 +26,9 @@ class Reweighted:
         density = population.prepare({**constants, **{name: x.astype(precision) for name, x in points.items()}})
         return cls(density, np.fmax(log_weight + density.fixed, -np.inf).astype(precision))
 
+    def times(self, log_factor: Array) -> Self:
+        return type(self)(self.density, self.log_weight + log_factor.astype(self.log_weight.dtype))
+
     def log_terms(self, hypers: Values) -> Array:
         """ln(weight · population), (walker, point)."""
         walkers = max(len(value) for value in hypers.values() if value.ndim)

@@ -69,6 +69,14 @@ class Components:
         pulls = np.sqrt(1 - renewal) * pulls + np.sqrt(renewal * variance) * rng.standard_normal(scores.shape)
         return self.means[which] + np.einsum("nij,nj->ni", self.roots[which], pulls)
 
+    @property
+    def widening(self) -> float:
+        """The scale of a copy that covers the tails. In many dimensions a much wider one would not overlap."""
+        return min(2, 1 + 1.5 / self.means.shape[1] ** 0.5)
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, roots=factor * self.roots)
+
     def plus(self, other: "Components", share: float) -> "Components":
         shares = np.concatenate([(1 - share) * self.shares, share * other.shares])
         return Components(shares, np.concatenate([self.means, other.means]), np.concatenate([self.roots, other.roots]))
@@ -100,10 +108,10 @@ class Components:
             )
         return fitted
 
-    def enriched(self, scores: Array, effective: float) -> "Components":
+    def enriched(self, scores: Array, effective: float, splits: int = MAX_SPLITS) -> "Components":
         """Add components while they explain the draws better than their number of parameters costs (AIC)."""
         size, best = scores.shape[1], self
-        for _ in range(min(MAX_SPLITS, MAX_COMPONENTS - len(self.shares))):
+        for _ in range(min(splits, MAX_COMPONENTS - len(self.shares))):
             trial = best._split(scores).refitted(scores, effective, 8).refitted(scores, effective, 8)
             gain = (log_sum_exp(trial.log_terms(scores), 0) - log_sum_exp(best.log_terms(scores), 0)).mean()
             if not gain * effective > (size + 1) * (size + 2) / 2:

@@ -38,8 +38,8 @@ class Jumps:
     def source(self) -> Components:
         """The fitted mixture with its safeguards."""
         count, size = self.shape.means.shape
-        wider = min(2, 1 + 1.5 / size**0.5)  # in many dimensions a much wider copy would not overlap
-        source = self.shape.plus(replace(self.modes, roots=wider * self.modes.roots), BROAD_SHARE)
+        wider = self.shape.widening
+        source = self.shape.plus(self.modes.scaled(wider), BROAD_SHARE)
         if count == 1:
             return source
         # What is far from normal goes on beyond the draws that were fitted: into a neck, a tail or another mode.

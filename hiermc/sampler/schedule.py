@@ -55,9 +55,7 @@ class Course:
         walkers = flat_walkers(model) if settings.method == "flat" else 8 if _is_small(model) else 4
         rng = stream(settings.seed, _SEARCH)
         tuning = first_tuning(model, *search(model, rng, watch), walkers, rng)
-        if model.has_sums:
-            tuning = replace(tuning, focus=refocus(model, np.add(*tuning.jumps.modes.offsets(200, rng)), False, rng))
-            model = model.focused(tuning.focus)
+        model = model.focused(tuning.focus)
         ensembles = [
             Ensemble(
                 (settings.seed, _WALK, number),

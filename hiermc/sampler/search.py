@@ -70,7 +70,7 @@ def _watched(terms: Terms, watch: Watch) -> Terms:
     return watched
 
 
-def _pairs(model: Model) -> int:
+def probing_pairs(model: Model) -> int:
     return int(np.clip(8000 // len(model), 7, 127))
 
 
@@ -129,11 +129,11 @@ def _refine(model: Model, scores: Array, bases: Array, rng: np.random.Generator,
     plan = match(model, scores, measured_plan(model), rng)[0]
     if np.min([np.abs(fit.mean).max(0) for fit in plan], 0).max() > DRAGGED:
         # Proposals that were dragged to an edge found on a subset would hide the gain from moving it.
-        peak = climb(pooled_terms(model, measured_plan(model), _pairs(model), rng), scores, bases, 0.5)
+        peak = climb(pooled_terms(model, measured_plan(model), probing_pairs(model), rng), scores, bases, 0.5)
         scores, bases = peak.scores, peak.bases
         plan = match(model, scores, measured_plan(model), rng)[0]
     for _ in range(8):
-        terms = _watched(pooled_terms(model, plan, _pairs(model), rng), watch)
+        terms = _watched(pooled_terms(model, plan, probing_pairs(model), rng), watch)
         peak = widened(terms, climb(terms, scores, bases, 0.5))
         # Proposals are stale once the move is a fair part of one source's own uncertainty.
         moved = np.square(np.linalg.pinv(peak.bases[0]) @ (peak.scores - scores)[0]).sum()

@@ -9,11 +9,14 @@ from hiermc.sampler.climb import Peaks
 from hiermc.sampler.components import MIN_SHARE, Components
 from hiermc.sampler.effort import GOOD_RATE, Noise, choose_effort, mobility, single_precision_suffices
 from hiermc.sampler.ensemble import Ensemble
+from hiermc.sampler.focus import refocus
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.matching import cover, match, measured_plan
 from hiermc.sampler.move import Tuning
+from hiermc.sampler.outline import outline
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
+from hiermc.sampler.search import pooled_terms, probing_pairs
 
 LARGE_SWEEP = 4000
 """Single precision pays only with more pairs of points than this in an ensemble."""
@@ -29,13 +32,16 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
     nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ roots[0].T
     noise = Noise.of(model, plan, nearby, rng)
     pairs, updates = choose_effort(model, walkers, noise, np.ones(len(model)), GOOD_RATE)
-    return Tuning(
-        [plan],
-        Jumps(modes, modes),
-        pairs,
-        updates,
-        _single_precision(model, [plan], nearby, walkers * pairs.sum(), rng),
-    )
+    single_precision = _single_precision(model, [plan], nearby, walkers * pairs.sum(), rng)
+    shape, focus = modes, refocus(model, np.add(*modes.offsets(200, rng)), False, rng)
+    if len(scores) == 1:
+        dtype = np.float32 if single_precision else np.float64
+        shape = outline(
+            pooled_terms(model.focused(focus), plan, probing_pairs(model), rng, dtype), modes, len(model), rng
+        )
+    if shape is not modes:
+        focus = refocus(model.focused(focus), np.add(*shape.offsets(200, rng)), False, rng)
+    return Tuning([plan], Jumps(modes, shape), pairs, updates, single_precision, focus)
 
 
 def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -58,9 +58,9 @@ def test_the_audit_makes_a_poor_screen_exact(corrected, monkeypatch):
     exact = grid.estimates()
     screened, audit = monte_carlo.MonteCarlo.log_screened, monte_carlo.MonteCarlo.audit
 
-    def tilted(self, scores, hypers):
+    def tilted(self, hypers):
         """It moves the mean of `centre` by about half an sd."""
-        return screened(self, scores, hypers) - 0.5 * hypers["centre"].ravel() / exact["centre"][1]
+        return screened(self, hypers) - 0.5 * hypers["centre"].ravel() / exact["centre"][1]
 
     monkeypatch.setattr(monte_carlo, "LEAST_SCREEN", 300)
     monkeypatch.setattr(monte_carlo.MonteCarlo, "log_screened", tilted)

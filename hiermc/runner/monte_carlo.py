@@ -27,13 +27,13 @@ class Findings:
 def findings(model: Model, course: Course, max_variance: float) -> Findings:
     found, model = Findings(), model.focused(course.tuning.focus)
     draws = course.scores.reshape(-1, model.priors.size)
-    few = draws[evenly(len(draws), 32)]
+    few, many = (draws[evenly(len(draws), count)] for count in (32, 300))
     if model.detection:
         _selection(found, model, few)
     if isinstance(model.detection, FoundInjections):
         found.notes += model.detection.notes
         found.per_draw["detected_fraction"] = np.exp(course.audits.log_fraction)
-        for name, shares in model.detection.beyond(model.population, model.hypers(few)[0]).items():
+        for name, shares in model.detection.beyond(model.population, model.hypers(many)[0]).items():
             if shares.mean() > MOST_BEYOND:
                 found.problems.append(model.detection.describe_reach(name, shares.mean()))
     if model.has_sums and not model.draws_trials:

@@ -13,7 +13,7 @@ from hiermc.sampler.move import Counts
 from hiermc.sampler.tally import Tally
 
 TALLY_VALUES = 4000
-"""Catalogues with more residuals than this are tallied at every fourth step only."""
+"""Catalogues with more residuals than this, in all branches, are tallied at every fourth step only."""
 
 
 class Walk(Protocol):
@@ -50,7 +50,7 @@ def advance(move: Walk, ensemble: Ensemble, stretch: Stretch) -> tuple[Ensemble,
     keep_freed_memory()
     state = emcee.State(ensemble.scores, np.zeros(len(ensemble.scores)), ensemble.residuals)
     states = move.walk(state, ensemble.counts, ensemble.key, ensemble.sweeps)
-    tally_every = 4 if ensemble.residuals[0].size > TALLY_VALUES else 1
+    tally_every = 4 if ensemble.residuals[0].size * len(move.model.branches) > TALLY_VALUES else 1
     trace = []
     for step in range(stretch.first, stretch.first + stretch.steps):
         for _ in range(stretch.thin):

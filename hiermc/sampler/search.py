@@ -6,7 +6,8 @@ import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.model import Model
-from hiermc.sampler.climb import Peaks, Terms, climb, height, polished, widened
+from hiermc.sampler.climb import IMPOSSIBLE_SOURCE, Peaks, Terms, climb, height, polished, widened
+from hiermc.sampler.clusters import clustered_start
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
@@ -16,6 +17,9 @@ Watch = Callable[[], None]
 SUBSETS = (150, 600, 2400)
 """The search moves on to the next of these numbers of sources while the data leave more than one mode standing."""
 FIRST_STARTS, FURTHER_STARTS = 16, 32
+SOURCES_PER_HYPER = 8
+BLIND_SIZE = 16
+"""With more hyper-parameters than this, blind starts come nowhere near a mixture's clustered start, and are left out."""
 MAX_ROUNDS = 6
 PROBES = 8
 """Prior draws weighed for each start."""
@@ -31,7 +35,7 @@ SAME_PEAK = 2.0
 def search(model: Model, rng: np.random.Generator, watch: Watch) -> tuple[Peaks, Plan]:
     """The modes, heaviest first, and proposals for the sources that suit the heaviest."""
     order, peaks = rng.permutation(len(model)), None
-    for count in SUBSETS:
+    for count in [count for count in SUBSETS if count >= SOURCES_PER_HYPER * model.priors.size] or SUBSETS[-1:]:
         few = model.take(np.sort(order[:count]))
         peaks = _survey(few, peaks, rng, watch)
         if len(peaks.scores) == 1 or count >= len(model):
@@ -71,7 +75,7 @@ def _watched(terms: Terms, watch: Watch) -> Terms:
 
 
 def probing_pairs(model: Model) -> int:
-    return int(np.clip(8000 // len(model), 7, 127))
+    return int(np.clip(8000 // len(model), 7 if model.priors.size <= BLIND_SIZE else 3, 127))
 
 
 def _survey(model: Model, known: Peaks | None, rng: np.random.Generator, watch: Watch) -> Peaks:
@@ -79,6 +83,10 @@ def _survey(model: Model, known: Peaks | None, rng: np.random.Generator, watch: 
     terms = pooled_terms(model, measured_plan(model), max(2 if known else 4, 4 * SUBSETS[0] // len(model)), rng)
     terms = _watched(terms, watch)
     found, count = [climb(terms, known.scores, known.bases / 2, 0.05)] if known else [], 0
+    if (start := clustered_start(model, rng)) is not None:
+        found.append(climb(terms, start[None], 0.01 * np.eye(len(start))[None], 0.05))
+        if len(start) > BLIND_SIZE and found[-1].heights[0] > IMPOSSIBLE_SOURCE:
+            return found[-1]
     for turn in range(MAX_ROUNDS):
         found.append(_explore(model, terms, FURTHER_STARTS if turn else FIRST_STARTS, rng))
         peaks = _distinct(Peaks.join(found), terms)

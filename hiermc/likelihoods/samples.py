@@ -130,6 +130,9 @@ class Samples(Likelihood):
             cause = f"{self.sources(catalogue).place(int(counts.argmin()))} has {counts.min()} sample of any weight"
             raise InputError(f"{cause}, and each source needs many. Does '{self.name}' name the sources?", ("name",))
         order, starts = order[weights[order] > 0], np.append(0, np.cumsum(counts))
+        # In order of the first parameter, so that a pool's strata spread its samples over that.
+        first = samples[self.parameters[0]]
+        order = np.concatenate([rows[first[rows].argsort(kind="stable")] for rows in np.split(order, starts[1:-1])])
         share = weights[order] / np.repeat(np.add.reduceat(weights[order], starts[:-1]), counts)
         samples = {name: x[order] for name, x in samples.items()}
         return SampleObservations(

@@ -19,7 +19,7 @@ SUBSETS = (150, 600, 2400)
 FIRST_STARTS, FURTHER_STARTS = 16, 32
 SOURCES_PER_HYPER = 8
 BLIND_SIZE = 16
-"""With more hyper-parameters than this, blind starts come nowhere near a mixture's clustered start, and are left out."""
+"""With more hyper-parameters than this, blind starts cannot rival a mixture's clustered start, and are left out."""
 MAX_ROUNDS = 6
 PROBES = 8
 """Prior draws weighed for each start."""

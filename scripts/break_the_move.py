@@ -16,7 +16,7 @@ import numpy as np
 
 from hiermc.likelihoods.base import Axis
 from hiermc.model import Model
-from hiermc.sampler import pool, proposal, refresh
+from hiermc.sampler import move, pool, proposal, refresh
 from hiermc.sampler.components import Components
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.move import PooledMove
@@ -48,6 +48,10 @@ def stale_weights(sound: Function, self: PooledMove, state: Any, pools: Any, wei
     return sound(self, state, pools, [weight.copy() for weight in weights], rng)
 
 
+def blind_companions(sound: Function, first: Any, *arguments: Any) -> Any:
+    return np.concatenate([first, sound(0 * first, *arguments)[:, :, 1:]], 2)
+
+
 def misdrawn(**draws: Function) -> Function:
     """A glide with some of its random numbers replaced."""
 
@@ -60,7 +64,12 @@ def misdrawn(**draws: Function) -> Function:
 
 
 FAULTS: dict[str, tuple[object, str, Function]] = {
-    "current point not in the pool": (pool.Block, "base", lambda _, self, r, h, rng: self.fresh(r.shape[1], 1, rng)),
+    "current point not in the pool": (
+        pool.Block,
+        "base",
+        lambda _, self, r, h, rng: self.fresh(r.shape[1], 1, rng, r.dtype),
+    ),
+    "companions blind to the current": (move, "with_companions", blind_companions),
     "no base density": (pool, "log_base_density", zeroed()),
     "no volume of a branch's proposal": (proposal.Proposal, "__init__", no_volume),
     "no Jacobian of 1/d": (Axis, "parameter", zeroed(1)),

@@ -101,5 +101,5 @@ def single_precision_suffices(model: Model, plan: Plan, scores: Array, rng: np.r
     single, double = (pooled_terms(model, plan, 2, stream(seed), dtype)(scores) for dtype in (np.float32, np.float64))
     error = np.where(single == double, 0, single - double)
     # Rounding a constant that all sources share ripples ln posterior on a scale far too fine to move any figure.
-    ripple = min(2 * np.finfo(np.float32).eps * len(model), MOST_RIPPLE)
+    ripple = min(2 * float(np.finfo(np.float32).eps) * len(model), MOST_RIPPLE)
     return bool(np.abs(error).max() < ROUNDING and np.ptp(error.sum(1)) < ROUNDING + ripple)

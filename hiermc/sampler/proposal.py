@@ -42,8 +42,8 @@ class Fit:
     """Cholesky factors of the covariance, (row, column, source)."""
 
     def take(self, index: Index, dtype: type = np.float64) -> Self:
-        mean, root = (of_sources(part, index).astype(dtype, copy=False) for part in (self.mean, self.root))
-        return type(self)(of_sources(self.carried, index), mean, root)
+        carried, mean, root = (of_sources(part, index) for part in (self.carried, self.mean, self.root))
+        return type(self)(carried, mean.astype(dtype, copy=False), root.astype(dtype, copy=False))
 
 
 Plan = list[Fit]

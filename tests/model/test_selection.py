@@ -48,6 +48,17 @@ def test_posterior_is_the_truncated_normals(kinds):
     assert_matches(result, {"mu": mu, "tau": tau}, exact)
 
 
+def test_the_screen_holds_far_along_the_tail():
+    """The posterior of precise data runs from mu = 0.5 to the prior's edge, along this ridge."""
+    model = Model(detected(np.full(500, 0.2)), Gaussian({"x": Measured()}), POPULATION, PRIORS, selection=ABOVE)
+    ridge = np.array([[0.6, -0.94], [0.19, -0.62], [-0.19, -0.4], [-0.67, -0.19], [-1.04, -0.09]])
+    core = np.random.default_rng(0).multivariate_normal([0.35, -0.73], [[0.03, -0.02], [-0.02, 0.018]], 24)
+    with np.errstate(all="ignore"):
+        focused = [model.focused(Focus(core, 24_000, seed)) for seed in range(4)]
+        assert len(focused[0].sums.screen) < len(focused[0].sums.fraction) / 3
+        assert max(np.abs(each.audit(ridge).correction).max() for each in focused) < 1
+
+
 def test_the_fraction_follows_a_noise_level_that_is_free():
     data = detected(np.full(300, 0.8))
     priors = {"mu": 0.3, "tau": 1, "noise": (0.1, 3)}

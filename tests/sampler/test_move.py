@@ -15,7 +15,7 @@ from hiermc.sampler.move import Counts, PooledMove
 from hiermc.sampler.refresh import refresh
 from tests.sampler.invariance import CASES, LIMIT, WALKERS, drift, exact_draws
 
-SWEEPS = 6
+SWEEPS = 7
 PROPOSALS = {"step": STEP, "jump": JUMP, "glide": GLIDE}
 
 

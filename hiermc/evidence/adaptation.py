@@ -10,18 +10,20 @@ from dataclasses import replace
 import numpy as np
 
 from hiermc.arrays import Array, numerical, scaled_exp
-from hiermc.evidence.marginal import DRAWS, Guide, Marginal
+from hiermc.evidence.marginal import DRAWS, Guide
 from hiermc.model import Model
 from hiermc.model.injections import MOST_BEYOND, FoundInjections
+from hiermc.model.trials import RUN
 from hiermc.sampler.components import Components
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.matching import match, measured_plan
+from hiermc.sampler.pool import slices
 from hiermc.sampler.proposal import Plan
-from hiermc.sampler.search import Watch, search
+from hiermc.sampler.search import Watch, pooled_terms, probing_pairs, search
 from hiermc.settings import Settings
 
-ROUNDS, LEAST_DRAWS, DRAWS_PER_SCORE, MATCHED = 8, 96, 32, 12
+ROUNDS, LEAST_DRAWS, DRAWS_PER_SCORE, MATCHED, AUDITED = 16, 96, 32, 12, 144
 SCOUTS = ((2.0, 0.2), (6.0, 0.15))
 """Wider copies of the fit, which look for mass that it misses: their widths in two dimensions, and their shares."""
 NORMAL = 4.0
@@ -42,28 +44,25 @@ def adapt(model: Model, settings: Settings, rng: np.random.Generator) -> Guide |
         peaks, plan = search(model, rng, _watch(settings.max_seconds))
     except TimeoutError:
         return None
-    shares, roots = scaled_exp(peaks.log_masses, 0)[0] + 0.1, np.linalg.qr(peaks.bases.mT).R.mT
-    modes = Components(shares / shares.sum(), peaks.scores, roots * np.sign(np.diagonal(roots, 0, 1, 2))[:, None])
+    modes = Components.of(peaks)
     jumps, focus = Jumps(modes, modes), refocus(model, np.add(*modes.offsets(200, rng)), False, rng)
     plans = match(model, peaks.scores, plan, rng) if len(peaks.scores) > 1 else [plan]
-    size, draws, steady = max(LEAST_DRAWS, DRAWS_PER_SCORE * model.priors.size), peaks.scores[:1], 0
-    scores, worths, cuts = [], [], []
+    size, steady = max(LEAST_DRAWS, DRAWS_PER_SCORE * model.priors.size), 0
+    model, scores, worths = model.focused(focus), [], []
     for turn in range(ROUNDS):
         proposal = _scouting(jumps)
-        batch = Marginal(model, Guide(plans, focus, proposal, draws), settings.max_variance, np.inf, rng).batch(
-            rng, size
-        )
-        weights = scaled_exp(batch.log_weight, 0)[0]
+        drawn = np.add(*proposal.offsets(size, rng))
+        heights = pooled_terms(model, plans[0], probing_pairs(model), rng)(drawn).sum(1)
+        weights = scaled_exp(np.fmax(heights - proposal.log_density(drawn), -np.inf), 0)[0]
         if not (effective := weights.sum() ** 2 / np.square(weights).sum()) > 0:
             return None
-        excess = weights * np.exp(proposal.log_density(batch.scores) - jumps.source.log_density(batch.scores))
+        excess = weights * np.exp(proposal.log_density(drawn) - jumps.source.log_density(drawn))
         normal = turn == 0 and excess.max() < NORMAL * weights.mean()
         steady = steady + 1 if effective > STEADY * size else 0
         # While a few draws hold all the weight, clipping them walks the proposal towards the posterior.
         clipped = np.minimum(weights, np.sort(weights[weights > 0])[-model.priors.size - 1 :][0])
-        scores.append(batch.scores)
+        scores.append(drawn)
         worths.append(clipped / clipped.sum() * effective)
-        cuts.append(1 - weights.sum() / np.exp(batch.log_uncut - batch.log_weight.max()).sum())
         worth = np.concatenate(worths)
         draws = rng.choice(np.concatenate(scores), DRAWS, p=worth / worth.sum())
         jumps = jumps.retuned(draws, max(worth.sum(), model.priors.size), RATES)
@@ -72,9 +71,8 @@ def adapt(model: Model, settings: Settings, rng: np.random.Generator) -> Guide |
         if _is_weak(model, plans):
             return None
         if normal or steady == 2:
-            cut = np.average(cuts, weights=np.sum(worths, 1))
             guide = Guide(plans, focus, jumps.source if normal else _scouting(jumps), draws)
-            return guide if cut < DOUBTFUL_CUT and _within_injections(model, draws[:32]) else None
+            return guide if _sums_suffice(model, draws[:AUDITED], settings.max_variance) else None
     return None
 
 
@@ -102,7 +100,13 @@ def _is_weak(model: Model, plans: list[Plan]) -> bool:
     return any((fit.carried != plain.carried).any() for fit, plain in pairs)
 
 
-def _within_injections(model: Model, scores: Array) -> bool:
+def _sums_suffice(model: Model, scores: Array, max_variance: float) -> bool:
+    if not model.has_sums:
+        return True
+    audits = [model.audit(scores[run]) for run in slices(len(scores), RUN)]
+    variance = np.concatenate([audit.sample_variance + audit.injection_variance for audit in audits])
+    if np.mean(variance <= max_variance) <= 1 - DOUBTFUL_CUT:
+        return False
     if not isinstance(model.detection, FoundInjections):
         return True
     beyond = model.detection.beyond(model.population, model.hypers(scores)[0])

@@ -12,7 +12,6 @@ import numpy as np
 from hiermc.arrays import Array, log_sum_exp, numerical
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Focus
-from hiermc.own.likelihood import OwnObservations
 from hiermc.sampler.components import Components
 from hiermc.sampler.focus import MOST_TRIALS
 from hiermc.sampler.integrals import log_integrals
@@ -44,29 +43,23 @@ class Batch:
     log_weight: Array
     """ln(prior · L / proposal density). Its mean weight is the evidence."""
     log_likelihood: Array
-    log_uncut: Array
-    """The same weights without the limit on the Monte Carlo variance."""
 
 
 class Marginal:
     @numerical
     def __init__(self, model: Model, guide: Guide, max_variance: float, error: float, rng: np.random.Generator) -> None:
-        """`error` is the aim for `self.error`. If it is infinite, the weights lack their constant."""
+        """`error` is the aim for `self.error`."""
         self.model, self.guide, self.max_variance = model.focused(guide.focus), guide, max_variance
         self.samples = self.model.sums.samples if model.has_sums else None
-        self.anchors, self.pairs, self.offset = guide.draws[:ANCHORS], LEAST_PAIRS, 0.0
+        self.anchors, self.pairs = guide.draws[:ANCHORS], LEAST_PAIRS
         self.error = 0.0
         """The part of the error in ln Z that all batches share."""
-        if not self.samples and len(guide.draws) > ANCHORS:
+        self.offset = model.observations.log_constant() - np.log(_valid_share(model, rng))
+        if not self.samples:
             self._choose_pairs(error / 2, rng)
-        if error < np.inf:
-            # The weights of a user's likelihood are whole already.
-            constant = 0 if isinstance(model.observations, OwnObservations) else model.observations.log_constant()
-            self.offset = constant - np.log(_valid_share(model, rng))
-            if not self.samples:
-                self._anchor(0.85 * error, rng)
-            if model.draws_trials:
-                self._add_trials(error, rng)
+            self._anchor(0.85 * error, rng)
+        if model.draws_trials:
+            self._add_trials(error, rng)
 
     @numerical
     def batch(self, rng: np.random.Generator, size: int = BATCH) -> Batch:
@@ -85,7 +78,7 @@ class Marginal:
                 variance[run] += noise
         log_ratio = self.model.priors.values(scores)[1] - self.guide.proposal.log_density(scores)
         log_uncut = np.fmax(log_ratio + log_likelihood, -np.inf)
-        return Batch(scores, np.where(variance <= self.max_variance, log_uncut, -np.inf), log_likelihood, log_uncut)
+        return Batch(scores, np.where(variance <= self.max_variance, log_uncut, -np.inf), log_likelihood)
 
     def _integrals(self, scores: Array, pairs: int, rng: np.random.Generator) -> Array:
         return log_integrals(self.model, self.guide.plans, scores, pairs, rng)

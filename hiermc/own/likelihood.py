@@ -83,6 +83,9 @@ class OwnObservations(Observations):
     def content(self) -> Iterator[Array]:
         yield from self.evaluator.columns.values()
 
+    def log_constant(self) -> float:
+        return 0.0
+
     def _parameters(self, residuals: Rows) -> dict[str, Array]:
         return {name: axis.parameter(r, {})[0] for (name, axis), r in zip(self.axes.items(), residuals, strict=True)}
 

@@ -10,7 +10,7 @@ from hiermc.arrays import Array
 Terms = Callable[[Array], Array]
 """From scores, (start, score), to the terms of ln posterior, (start, 1 + source): the prior's, then the sources'."""
 
-MAX_STEPS = 80
+MAX_STEPS, MOST_IDLE = 80, 8
 STRIDES = np.array([1 / 16, 1 / 4, 1, 2.5, 8])
 FINEST = 1e-15
 """Scores are not resolved below this."""
@@ -33,6 +33,11 @@ class Peaks:
     def join(cls, several: "list[Peaks]") -> "Peaks":
         return cls(*(np.concatenate(parts) for parts in zip(*(vars(peaks).values() for peaks in several), strict=True)))
 
+    def distances(self) -> Array:
+        """Between each two, in the sds of the one that makes it larger."""
+        gaps = np.linalg.norm(np.linalg.pinv(self.bases) @ (self.scores - self.scores[:, None]).mT, axis=1)
+        return np.maximum(gaps, gaps.T)
+
     @property
     def log_masses(self) -> Array:
         return self.heights + np.linalg.slogdet(self.bases)[1]
@@ -48,7 +53,7 @@ def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
     """Climb until a step gains less than `tolerance` in ln posterior and the bases fit the peak."""
     scores, bases, size = scores.copy(), bases.copy(), scores.shape[1]
     scores = _cleared(terms, scores, np.linalg.norm(bases, axis=2))
-    heights, climbing = height(terms(scores)), np.arange(len(scores))
+    heights, climbing, idle = height(terms(scores)), np.arange(len(scores)), np.zeros(len(scores), int)
     for _ in range(MAX_STEPS):
         here, basis = scores[climbing], bases[climbing]
         probes = here[:, None] + np.concatenate([basis.mT, -basis.mT], 1)
@@ -65,10 +70,18 @@ def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
         cornered = climbing[(probed == -np.inf).any((1, 2))]
         bases[cornered] = np.linalg.norm(bases[cornered], axis=2, keepdims=True) * np.eye(size)
         misfit = np.abs(np.log(np.linalg.norm(stretch, axis=1))).max(1)
-        climbing = climbing[(gain > tolerance) | (misfit > 0.5)]
+        idle[climbing] = np.where(gain > tolerance, 0, idle[climbing] + 1)
+        climbing = climbing[(gain > tolerance) | ((misfit > 0.5) & (idle[climbing] < MOST_IDLE))]
+        climbing = climbing[~_overtaken(Peaks(scores, heights, bases), climbing)]
         if not len(climbing):
             break
     return Peaks(scores, heights, bases)
+
+
+def _overtaken(peaks: Peaks, climbing: Array) -> Array:
+    """Whether each of these lies within one sd of a higher climber, to which it can leave the rest of the way."""
+    gaps = peaks.distances()[climbing]
+    return ((gaps < 1) & (peaks.heights > peaks.heights[climbing, None])).any(1)
 
 
 def widened(terms: Terms, peak: Peaks) -> Peaks:

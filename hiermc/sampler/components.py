@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from hiermc.arrays import Array, log_sum_exp
+from hiermc.sampler.climb import Peaks
 
 MIN_SHARE = 0.02
 MAX_SPLITS, MAX_COMPONENTS = 4, 12
@@ -21,6 +22,13 @@ class Components:
     means: Array
     roots: Array
     """Cholesky factors of the scale matrices, (component, row, column)."""
+
+    @classmethod
+    def of(cls, peaks: Peaks) -> Self:
+        """One for each peak. Their masses are rough, so the light ones get more than their share."""
+        shares = np.maximum(np.exp(peaks.log_masses - peaks.log_masses.max()), 5 * MIN_SHARE)
+        roots = np.linalg.qr(peaks.bases.mT).R.mT  # the Cholesky factors, without squaring the condition number
+        return cls(shares / shares.sum(), peaks.scores, roots * np.sign(np.diagonal(roots, 0, 1, 2))[:, None])
 
     @cached_property
     def dof(self) -> int:

@@ -23,13 +23,10 @@ LARGE_SWEEP = 4000
 
 
 def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.random.Generator) -> Tuning:
-    shares = np.maximum(np.exp(peaks.log_masses - peaks.log_masses.max()), 5 * MIN_SHARE)
-    roots = np.linalg.qr(peaks.bases.mT).R.mT  # the Cholesky factors, without squaring the condition number
-    modes = Components(shares / shares.sum(), peaks.scores, roots * np.sign(np.diagonal(roots, 0, 1, 2))[:, None])
-    scores = peaks.scores
+    modes, scores = Components.of(peaks), peaks.scores
     if len(scores) > 1:
         plan = match(model, scores, measured_plan(model), rng)[0]
-    nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ roots[0].T
+    nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ modes.roots[0].T
     noise = Noise.of(model, plan, nearby, rng)
     pairs, updates = choose_effort(model, walkers, noise, np.ones(len(model)), GOOD_RATE)
     single_precision = _single_precision(model, [plan], nearby, walkers * pairs.sum(), rng)

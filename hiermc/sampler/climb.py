@@ -81,7 +81,7 @@ def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
 def _overtaken(peaks: Peaks, climbing: Array) -> Array:
     """Whether each of these lies within one sd of a higher climber, to which it can leave the rest of the way."""
     gaps = peaks.distances()[climbing]
-    return ((gaps < 1) & (peaks.heights > peaks.heights[climbing, None])).any(1)
+    return np.any((gaps < 1) & (peaks.heights > peaks.heights[climbing, None]), axis=1)
 
 
 def widened(terms: Terms, peak: Peaks) -> Peaks:

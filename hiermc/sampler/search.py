@@ -114,7 +114,7 @@ def _explore(model: Model, terms: Terms, starts: int, rng: np.random.Generator) 
 
 def _separate(peaks: Peaks) -> Peaks:
     """The peaks without those that coincide with an earlier one."""
-    return peaks.take(~np.tril(peaks.distances() < SAME_PEAK, -1).any(1))
+    return peaks.take(np.flatnonzero(~np.tril(peaks.distances() < SAME_PEAK, -1).any(1)))
 
 
 def _distinct(peaks: Peaks, terms: Terms) -> Peaks:

@@ -1,114 +1,31 @@
 """Measurements with Gaussian errors, correlated or not, in a coordinate of the user's choice."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import combinations, product
-from typing import Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, by_source, lower_times, numerical, of_sources
+from hiermc.arrays import Array, Values, by_source, lower_times, numerical
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, require_type, suggest, under
-from hiermc.likelihoods.base import Axis, Detection, Index, Likelihood, Limits, Observations, Ranges, Rows
+from hiermc.likelihoods.base import Axis, Detection, Likelihood, Ranges
 from hiermc.likelihoods.coordinates import COORDINATES
+from hiermc.likelihoods.gaussian_observations import GaussianObservations, ShapedObservations
+from hiermc.likelihoods.measured import (
+    UNITS,
+    Measured,
+    check_coordinate,
+    check_error,
+    error_size,
+    error_slots,
+    read_column,
+)
 from hiermc.likelihoods.shapes import Shape, draw_gaps, read_sides
 from hiermc.likelihoods.threshold import Threshold
 from hiermc.probes import check_rows, ever
-from hiermc.slots import Computed, Expression, Name, Number, Slot, SlotLike, refuse_non_name, slot
-
-UNITS = {None: 1.0, "rad": 1.0, "deg": math.pi / 180}
-
-
-@dataclass(frozen=True)
-class Measured:
-    """How one source parameter x was measured: value - offset = y(x) + Normal(0, error).
-
-    `value` is a column, by default the parameter's name, and `error` defaults to the column `<value>_error`.
-    `error` may be a pair, (below, above). `limit` is a column of `<`, `>` or nothing.
-    """
-
-    value: str | None = None
-    error: SlotLike | Sequence[SlotLike] | None = None
-    offset: SlotLike = 0
-    coordinate: str = "linear"
-    unit: str | None = None
-    limit: str | None = None
-
-
-@dataclass(frozen=True)
-class GaussianObservations(Observations):
-    """Residuals are errors in units of their sd, so they are normal with the errors' correlations."""
-
-    axes: dict[str, Axis]
-    spread: Array
-    whiten: Array
-    log_norm: Array
-    notes: tuple[str, ...] = ()
-
-    @classmethod
-    def correlated(cls, axes: dict[str, Axis], correlation: Array, notes: tuple[str, ...] = ()) -> Self:
-        root = np.linalg.cholesky(correlation)
-        log_norm = -np.log(np.diagonal(root, axis1=1, axis2=2) * math.sqrt(2 * math.pi)).sum(1)
-        return cls(axes, by_source(root), by_source(np.linalg.inv(root)), log_norm, notes)
-
-    def __post_init__(self) -> None:
-        needs = ((axis.error.names | axis.offset.names) - set(axis.columns) for axis in self.axes.values())
-        vars(self).update(parameters=tuple(self.axes), needs=frozenset().union(*needs))
-
-    def take(self, index: Index) -> Self:
-        axes = {name: axis.take(index) for name, axis in self.axes.items()}
-        spread, whiten, log_norm = (of_sources(part, index) for part in (self.spread, self.whiten, self.log_norm))
-        return type(self)(axes, spread, whiten, log_norm)
-
-    def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
-        points, log_slopes = self._placed(residuals, hypers)
-        return points, sum(log_slopes, self.log_residual_density(residuals))
-
-    def _placed(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], list[Array]]:
-        placed = {name: self.axes[name].parameter(row, hypers) for name, row in zip(self.axes, residuals, strict=True)}
-        return {name: x for name, (x, _) in placed.items()}, [slope for _, slope in placed.values() if slope.ndim]
-
-    def log_residual_density(self, residuals: Rows) -> Array:
-        total, *others = (np.square(pull, out=pull) for pull in lower_times(self.whiten, residuals))
-        for square in others:
-            total += square
-        total *= -0.5
-        total += self.log_norm.astype(total.dtype, copy=False)
-        return total
-
-    def content(self) -> Iterator[Array]:
-        yield self.spread
-        for axis in self.axes.values():
-            yield from (axis.centre, axis.gain, *axis.columns.values())
-
-
-@dataclass(frozen=True)
-class ShapedObservations(GaussianObservations):
-    """Some of the parameters have a Shape, whose pulls take the place of their residuals."""
-
-    shapes: dict[str, Shape] = field(default_factory=dict)
-
-    def take(self, index: Index) -> Self:
-        return replace(super().take(index), shapes={name: shape.take(index) for name, shape in self.shapes.items()})
-
-    def points(self, residuals: Rows, hypers: Values) -> tuple[dict[str, Array], Array]:
-        points, log_slopes = self._placed(residuals, hypers)
-        return points, sum(log_slopes, self.log_axes_weight(residuals, {**hypers, **points}))
-
-    def log_axes_weight(self, residuals: Rows, values: Values) -> Array:
-        pulls, excess = dict(zip(self.axes, residuals, strict=True)), np.zeros(())
-        for name, shape in self.shapes.items():
-            # A column comes before a source parameter of the same name.
-            read = {key: value for key, value in values.items() if key in self.needs or key in shape.true}
-            pulls[name], more = shape.weigh(self.axes[name], pulls[name], read)
-            excess = excess + more
-        log_weight = excess + self.log_residual_density(np.broadcast_arrays(*pulls.values()))
-        return np.fmax(log_weight, -np.inf).astype(residuals[0].dtype, copy=False)
-
-    def limits(self) -> dict[str, Limits]:
-        return {name: Limits(s.side, s.side * s.sharp) for name, s in self.shapes.items() if s.side.any()}
+from hiermc.slots import Name, Number, Slot, refuse_non_name, slot
 
 
 class Gaussian(Likelihood):
@@ -130,11 +47,13 @@ class Gaussian(Likelihood):
         self.offset: dict[str, Slot] = {}
         for name, how in measured.items():
             with under("sources", "measured", name):
-                _check_coordinate(how.coordinate, "in")
+                check_coordinate(how.coordinate, "in")
                 if how.unit not in UNITS or (how.unit and how.coordinate != "linear"):
                     raise InputError("must be deg or rad, and goes only with `in: linear`.", ("unit",))
                 with under("error"):
-                    self.error[name] = [Name(f"{self.value[name]}_error")] if how.error is None else _errors(how.error)
+                    self.error[name] = (
+                        [Name(f"{self.value[name]}_error")] if how.error is None else error_slots(how.error)
+                    )
                 with under("offset"):
                     self.offset[name] = offset = slot(how.offset)
                     if isinstance(offset, Number) and math.isinf(offset.value):
@@ -143,7 +62,7 @@ class Gaussian(Likelihood):
             with under("sources", "fisher"):
                 if name not in measured:
                     raise InputError(f"'{name}' is not a measured parameter.{suggest(name, measured)}", (name,))
-                _check_coordinate(coordinate, name)
+                check_coordinate(coordinate, name)
 
     def slots(self) -> Iterator[tuple[Key, Slot]]:
         for name in self.parameters:
@@ -162,7 +81,7 @@ class Gaussian(Likelihood):
         axes, shapes, notes = {}, {}, list(catalogue.notes)
         for name in self.parameters:
             with under("measured", name, "value"):
-                value = _column(catalogue, self.value[name], hypers)
+                value = read_column(catalogue, self.value[name], hypers)
             axis = self._axis(name, value, catalogue, hypers)
             if self.fisher.get(name, axis.coordinate) != axis.coordinate:
                 with under("fisher", name):
@@ -225,7 +144,7 @@ class Gaussian(Likelihood):
             axis = self._axis(name, np.zeros(count), like, {key: (float(h), float(h)) for key, h in hypers.items()})
             values = {**true, **axis.columns, **hypers}
             origin, step = axis.line(values)
-            errors = [_size(error)(values) for error in self.error[name]]
+            errors = [error_size(error)(values) for error in self.error[name]]
             if not np.isfinite(sum(errors, origin)).all():
                 raise InputError(
                     "the error is negative or the error or offset is no number, for a simulated source.",
@@ -285,7 +204,7 @@ class Gaussian(Likelihood):
             return read_sides(catalogue, limit) if (limit := self.measured[name].limit) else np.zeros(len(catalogue))
 
     def _shape(self, name: str, axis: Axis, catalogue: Catalogue, hypers: Ranges) -> Shape:
-        errors, true = [_size(error) for error in self.error[name]], self._true_names(name, catalogue)
+        errors, true = [error_size(error) for error in self.error[name]], self._true_names(name, catalogue)
         sharp = ~np.any([ever(lambda e: e > 0, error, axis.columns, hypers, len(catalogue)) for error in errors], 0)
         if sharp.any() and not true.isdisjoint(axis.offset.names):
             cause = f"{catalogue.place(int(sharp.argmax()))}: an offset that reads a true value needs an error above 0."
@@ -300,13 +219,13 @@ class Gaussian(Likelihood):
                     if used not in hypers and catalogue.find(used) is None and used != f"{self.value[name]}_error":
                         refuse_non_name(used)
                     if used in catalogue.names or used not in hypers:
-                        columns[used] = _column(catalogue, used, hypers, limits if key[2] == "error" else None)
+                        columns[used] = read_column(catalogue, used, hypers, limits if key[2] == "error" else None)
                 check_rows(given, np.isfinite, "not a finite number", catalogue, columns, hypers)
                 if key[2] == "error":
-                    _check_error(given, catalogue, columns, hypers)
+                    check_error(given, catalogue, columns, hypers)
         how = self.measured[name]
         gain = np.full(len(value), UNITS[how.unit])
-        return Axis(how.coordinate, value * gain, gain, _size(self.error[name][0]), self.offset[name], columns)
+        return Axis(how.coordinate, value * gain, gain, error_size(self.error[name][0]), self.offset[name], columns)
 
     @numerical
     def _expanded(self, name: str, axis: Axis, catalogue: Catalogue, true: Values | None) -> Axis:
@@ -334,48 +253,3 @@ class Gaussian(Likelihood):
                 cause = f"cannot hold together with {', '.join(found[1:])}: the matrix is not positive definite"
                 catalogue.require(np.linalg.eigvalsh(correlation)[:, 0] > 1e-14, found[0], cause)
         return correlation, found
-
-
-def _check_coordinate(coordinate: str, key: str) -> None:
-    if coordinate not in COORDINATES:
-        raise InputError(f"'{coordinate}' is not a coordinate.{suggest(coordinate, COORDINATES)}", (key,))
-
-
-def _errors(given: SlotLike | Sequence[SlotLike]) -> list[Slot]:
-    if not isinstance(given, list | tuple):
-        return [slot(given)]
-    if len(given) != 2:
-        raise InputError(f"an asymmetric error is [below, above], not a list of {len(given)}.")
-    return [slot(each) for each in given]
-
-
-def _size(error: Slot) -> Slot:
-    """Where an expression gives a negative error, there is no likelihood."""
-    return Computed(_nan_if_negative, (error,)) if isinstance(error, Expression) else error
-
-
-def _nan_if_negative(error: Array) -> Array:
-    return np.where(error < 0, np.nan, error)
-
-
-def _check_error(error: Slot, catalogue: Catalogue, columns: Values, hypers: Ranges) -> None:
-    check_rows(error, lambda e: e >= 0, "negative, which an error cannot be,", catalogue, columns, hypers)
-    if isinstance(error, Number) and not 0 <= error.value < math.inf:
-        raise InputError(f"an error must be finite and not negative, not {error.value:g}.")
-    if isinstance(error, Name) and error.name in columns:
-        catalogue.require(columns[error.name] >= 0, error.name, "is negative, which an error cannot be")
-    elif isinstance(error, Name) and error.name in hypers and hypers[error.name][0] < 0:
-        raise InputError(f"the prior of '{error.name}' allows negative errors. Give it `min: 0`.")
-
-
-def _column(catalogue: Catalogue, name: str, hypers: Ranges, may_be_empty: Array | None = None) -> Array:
-    """An empty cell counts as 0 in the rows where that is allowed."""
-    if name in hypers:
-        raise InputError(f"'{name}' is both a hyper-parameter and a column in use. Rename one of them.")
-    if catalogue.find(name) is None:
-        raise InputError(f"{catalogue.origin} has no column '{name}'.{suggest(name, [*catalogue.names, *hypers])}")
-    if may_be_empty is None or not may_be_empty.any():
-        return catalogue.numbers(name)
-    numbers, filled = np.zeros(len(catalogue)), np.flatnonzero(~may_be_empty | (catalogue.texts(name) != ""))
-    numbers[filled] = catalogue.take(filled).numbers(name) if len(filled) else 0
-    return numbers

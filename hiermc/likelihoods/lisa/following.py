@@ -18,7 +18,7 @@ from scipy.special import log_ndtr
 from hiermc.arrays import Array, Values, by_source, lower_times, of_sources
 from hiermc.likelihoods.base import Index, Observations, Rows, Seen
 from hiermc.likelihoods.coordinates import COORDINATES
-from hiermc.likelihoods.gaussian import GaussianObservations
+from hiermc.likelihoods.gaussian_observations import GaussianObservations
 
 _ORDER = ("frequency", "l", "b", "chirp_mass", "distance")
 """With ln A in the distance's place, last."""

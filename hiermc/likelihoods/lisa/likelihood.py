@@ -10,13 +10,14 @@ from hiermc.arrays import Array, Values, numerical
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, suggest, under
 from hiermc.likelihoods.base import Likelihood, Observations, Ranges, Seen
-from hiermc.likelihoods.gaussian import Gaussian, Measured
+from hiermc.likelihoods.gaussian import Gaussian
 from hiermc.likelihoods.lisa.detection import MinSnr
 from hiermc.likelihoods.lisa.following import FollowingObservations
 from hiermc.likelihoods.lisa.full import ORIENTATION, PARAMETERS, FullObservations
 from hiermc.likelihoods.lisa.injection import NO_NOISE, measure, noise_seeds, unit_noise
 from hiermc.likelihoods.lisa.missions import MAX_NODES, checked_mission
 from hiermc.likelihoods.lisa.recorded import best_fits, recording_mission, starting_values
+from hiermc.likelihoods.measured import Measured
 from hiermc.lisa.binaries import Binaries, isotropic
 from hiermc.lisa.extraction import extract
 from hiermc.lisa.response import Detector

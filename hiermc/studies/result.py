@@ -1,13 +1,12 @@
 """What `hiermc.study` returns, and `hiermc.load` for a study's folder."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hiermc import chain
-from hiermc.files import replacing
+from hiermc.files import write_json
 from hiermc.studies.journal import SUMMARY, TABLE, read_journal
 from hiermc.studies.rows import Place, Row, tidy
 
@@ -60,8 +59,7 @@ class Study:
         from hiermc.catalogue import Catalogue
         from hiermc.readers import write_catalogue
 
-        with replacing(Path(folder, SUMMARY)) as temporary:
-            temporary.write_text(json.dumps(self.summary(), indent=2) + "\n")
+        write_json(self.summary(), Path(folder, SUMMARY))
         if any(self.by_cell):
             write_catalogue(Catalogue(self._columns()), Path(folder, TABLE), overwrite=True)
             self.plot(folder)

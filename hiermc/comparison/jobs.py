@@ -9,7 +9,7 @@ from pydantic import Field
 from hiermc.comparison.models import Analytic
 from hiermc.errors import InputError, suggest, under
 from hiermc.job import Document
-from hiermc.job.build import build_distributions
+from hiermc.job.parts import build_distributions
 from hiermc.job.plain_yaml import YamlError, parse
 from hiermc.job.schema import DistributionSection, JobSection, Numbers, Positive, Prior, Section
 from hiermc.job.validation import validate_section

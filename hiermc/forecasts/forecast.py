@@ -16,8 +16,8 @@ from hiermc.chain.report import plain_text, tables
 from hiermc.errors import InputError
 from hiermc.files import write_json
 from hiermc.forecasts.information import information
-from hiermc.job.build import model_parts
 from hiermc.job.document import Document, Overrides, Source, read_document, varied_keys
+from hiermc.job.parts import model_parts
 from hiermc.job.validation import validate
 from hiermc.model import Model, Simulation
 

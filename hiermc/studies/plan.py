@@ -15,7 +15,8 @@ from typing import Any
 
 from hiermc.errors import InputError, Key, under
 from hiermc.job import Document
-from hiermc.job.build import Parts, Reader, completed
+from hiermc.job.build import completed
+from hiermc.job.parts import Parts, Reader
 from hiermc.job.plain_yaml import dump
 from hiermc.job.schema import StudySection
 from hiermc.job.validation import validate, validate_section

@@ -9,7 +9,7 @@ import numpy as np
 from hiermc.arrays import stream
 from hiermc.errors import InputError
 from hiermc.job import Document, Job
-from hiermc.job.build import Parts, Reader, model_parts
+from hiermc.job.parts import Parts, Reader, model_parts
 from hiermc.job.validation import validate
 from hiermc.model import Model, simulate_catalogue
 from hiermc.model.priors import Priors

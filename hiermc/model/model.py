@@ -11,32 +11,28 @@ from numpy.typing import ArrayLike
 
 from hiermc.arrays import Array, log_sum_exp, stream
 from hiermc.catalogue import Catalogue
-from hiermc.errors import InputError, require_type, under
-from hiermc.expressions import CONSTANTS
+from hiermc.errors import InputError, under
 from hiermc.likelihoods import Likelihood
 from hiermc.likelihoods.base import Detection, Index, Rows
 from hiermc.likelihoods.samples import SampleObservations
+from hiermc.model.assembly import Truth, assemble, detection_of, simulate
 from hiermc.model.checks import (
     check_detected,
     check_limits,
-    check_names,
     check_units,
     covariates,
-    true_hypers,
-    truth_by_name,
 )
 from hiermc.model.derived import Derived
 from hiermc.model.evaluation import Evaluation, evaluate
 from hiermc.model.injections import MOST_BEYOND, FoundInjections
 from hiermc.model.monte_carlo import Audit, Focus, MonteCarlo
-from hiermc.model.priors import PriorLike, Priors
+from hiermc.model.priors import PriorLike
 from hiermc.model.rehearsal import check_at_sources, rehearsed
 from hiermc.model.selection import Selection
 from hiermc.model.simulation import Simulation
-from hiermc.populations import Distribution, Product
-from hiermc.slots import SlotLike, with_names
+from hiermc.populations import Distribution
+from hiermc.slots import SlotLike
 
-Truth = Mapping[str, float | Sequence[float]]
 FIRST_TRIALS = 16_000
 """Trial sources from all over the priors, for the detected fraction until the posterior has been found."""
 
@@ -60,11 +56,11 @@ class Model:
         if isinstance(sources, str | PathLike):
             raise InputError(f"a Model takes a table, not a file. Use read_catalogue('{sources}').", ("sources",))
         sources = sources if isinstance(sources, Catalogue | Simulation) else Catalogue(sources)
-        likelihood, self.population, self.priors, self.truth = _assemble(sources, likelihood, population, priors, truth)
-        self.likelihood, self.selection, self.detection = likelihood, selection, _detection(selection, likelihood)
+        likelihood, self.population, self.priors, self.truth = assemble(sources, likelihood, population, priors, truth)
+        self.likelihood, self.selection, self.detection = likelihood, selection, detection_of(selection, likelihood)
         self.derived = Derived(derived, self.priors, self.population.of)
         if isinstance(sources, Simulation):
-            sources = _simulate(sources, likelihood, self.population, self.priors, self.truth, self.detection)
+            sources = simulate(sources, likelihood, self.population, self.priors, self.truth, self.detection)
         table = sources
         with under("sources"):
             self.catalogue = likelihood.sources(table)
@@ -195,64 +191,3 @@ class Model:
 def as_rows(residuals: Array) -> Array:
     """Walkers' residuals, (walker, residual, source), as one point for each source: (residual, walker, 1, source)."""
     return residuals.swapaxes(0, 1)[:, :, None]
-
-
-def simulate_catalogue(
-    simulation: Simulation,
-    likelihood: Likelihood,
-    population: Sequence[Distribution] | Distribution,
-    priors: Mapping[str, PriorLike],
-    truth: Truth | None,
-    selection: Selection | None = None,
-    derived: Mapping[str, SlotLike] | None = None,
-) -> Catalogue:
-    """The catalogue that a Model of these parts would fit, with a `<name>_true` column for each parameter."""
-    parts = _assemble(simulation, likelihood, population, priors, truth)
-    rehearsed(*parts[:3], covariates(parts[1], parts[2], simulation.template))
-    Derived(derived, parts[2], parts[1].of)
-    return _simulate(simulation, *parts, _detection(selection, parts[0]))
-
-
-def _detection(selection: Selection | None, likelihood: Likelihood) -> Detection | None:
-    require_type(selection, Selection | None, "Selection(...)", "selection")
-    return selection.detection(likelihood) if selection else None
-
-
-def _assemble(
-    sources: Any,
-    likelihood: Likelihood,
-    population: Sequence[Distribution] | Distribution,
-    priors: Mapping[str, PriorLike],
-    truth: Truth | None,
-) -> tuple[Likelihood, Product, Priors, dict[str, float]]:
-    require_type(likelihood, Likelihood, "a likelihood, such as Gaussian({'x': Measured()})", "likelihood")
-    require_type(population, Distribution | list | tuple, "a distribution or a list of them", "population")
-    require_type(priors, Mapping, "a dict with an entry for each hyper-parameter", "priors")
-    require_type(truth, Mapping | None, "a dict of hyper-parameters' values", "truth")
-    with under("population"):
-        product = Product([population] if isinstance(population, Distribution) else list(population))
-    checked, likelihood = Priors(priors), likelihood.over(product.of)
-    table = sources.template if isinstance(sources, Simulation) else sources
-
-    def known(name: str) -> bool:
-        column = table and (name in table.names if name in CONSTANTS else table.find(name))
-        return bool(name in checked.ranges or name in product.of or column)
-
-    product, likelihood = with_names(product, known), with_names(likelihood, known)
-    check_names(likelihood, product, checked)
-    return likelihood, product, checked, truth_by_name(truth or {}, checked)
-
-
-def _simulate(
-    simulation: Simulation,
-    likelihood: Likelihood,
-    population: Product,
-    priors: Priors,
-    truth: dict[str, float],
-    detection: Detection | None,
-) -> Catalogue:
-    if isinstance(detection, FoundInjections):
-        raise InputError("give no rule by which to detect a simulated source.", ("selection", "injections"))
-    columns = covariates(population, priors, simulation.template)
-    hypers = true_hypers(truth, priors, likelihood, Product([]) if simulation.file else population)
-    return simulation.run(likelihood, population, hypers, columns, detection)

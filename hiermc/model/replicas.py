@@ -8,7 +8,7 @@ from hiermc.arrays import Array, Values, lower_times, numerical
 from hiermc.catalogue import Catalogue
 from hiermc.likelihoods import Gaussian
 from hiermc.likelihoods.coordinates import COORDINATES
-from hiermc.likelihoods.gaussian import GaussianObservations
+from hiermc.likelihoods.gaussian_observations import GaussianObservations
 from hiermc.likelihoods.threshold import Threshold
 from hiermc.model.model import Model
 

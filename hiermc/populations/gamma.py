@@ -37,6 +37,7 @@ class Gamma(Logarithmic):
     """p(x) ∝ x^(shape − 1) exp(−x/scale) for x > 0"""
 
     domains: ClassVar = {"shape": POSITIVE, "scale": POSITIVE}
+    dear_quantile = True
 
     def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
         log_x, x = features
@@ -56,6 +57,7 @@ class Beta(Logarithmic):
     domains: ClassVar = {"alpha": POSITIVE, "beta": POSITIVE, "scale": POSITIVE}
     defaults: ClassVar = {"scale": 1.0}
     upper_edges = ("max", "scale")
+    dear_quantile = True
 
     def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
         log_x, x = features

@@ -23,6 +23,7 @@ class StudentT(Univariate):
     """
 
     domains: ClassVar = {"mean": FINITE, "scale": POSITIVE, "dof": POSITIVE}
+    dear_quantile = True
 
     def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
         width = s.scale * np.sqrt(s.dof)

@@ -29,6 +29,8 @@ class Univariate(Family):
     extras = ("min", "max")
     support: tuple[float, float] = (-np.inf, np.inf)
     upper_edges: ClassVar[tuple[str, ...]] = ("max",)
+    dear_quantile: ClassVar[bool] = False
+    """Whether `quantile` costs a root search, so that the sampler does better to interpolate it."""
 
     def __init__(self, /, of: Names = None, **slots: Any) -> None:
         super().__init__(of, **slots)

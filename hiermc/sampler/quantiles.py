@@ -3,9 +3,8 @@
 import numpy as np
 
 from hiermc.arrays import Array, Values, log_normal
-from hiermc.populations import Beta, Gamma, StudentT, Univariate
+from hiermc.populations import Univariate
 
-DEAR = (Beta, Gamma, StudentT)
 STEP = 1 / 8
 KNOTS = STEP * np.arange(-40, 41.0)[:, None]
 BEND = 0.005
@@ -17,7 +16,7 @@ def quantiles(factor: Univariate, scores: Array, values: Values) -> Array:
     """`factor.from_score` for scores of shape (walker, point, source), by cubic Hermite interpolation if that pays."""
     needed = {name: values[name] for name in factor.needs}
     per_source = any(value.ndim and value.size != value.shape[0] ** (value.ndim == 3) for value in needed.values())
-    if not isinstance(factor, DEAR) or per_source or scores[0].size < 3 * len(KNOTS):
+    if not factor.dear_quantile or per_source or scores[0].size < 3 * len(KNOTS):
         return factor.from_score(scores, values)
     knots = factor.from_score(KNOTS[None], needed)
     slopes = STEP * np.exp(log_normal(KNOTS) - factor.log_density(needed | {factor.of[0]: knots}))

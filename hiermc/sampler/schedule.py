@@ -19,8 +19,8 @@ from hiermc.sampler.tally import Tally
 from hiermc.sampler.warmup import first_tuning, retune, scatter
 from hiermc.settings import Settings
 
-TRIAL, FIRST_WINDOW = 5, 12
-"""Warm-up opens with a trial of the search's fit, and a posterior that matches it needs no more."""
+OPENING, FIRST_WINDOW = 5, 12
+"""Warm-up opens with a few steps that test the search's fit, and a posterior that matches it needs no more."""
 LONGEST_WINDOW = 384
 """Beyond this many steps a window grows by thinning, so that a slow chain needs no more memory than a fast one."""
 LEAST_STEPS = 48
@@ -43,7 +43,7 @@ class Course:
     ensembles: list[Ensemble]
     traces: list[Array] = field(default_factory=list)
     """The present window in pieces, each (ensemble, walker, step, column)."""
-    review_at: int = TRIAL
+    review_at: int = OPENING
     thin: int = 1
     windows: int = 0
     warm: bool = False

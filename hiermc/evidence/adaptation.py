@@ -46,7 +46,7 @@ def adapt(model: Model, settings: Settings, rng: np.random.Generator) -> Guide |
         return None
     modes = Components.of(peaks)
     jumps, focus = Jumps(modes, modes), refocus(model, np.add(*modes.offsets(200, rng)), False, rng)
-    plans = match(model, peaks.scores, plan, rng) if len(peaks.scores) > 1 else [plan]
+    plans = match(model, peaks.scores, measured_plan(model), rng) if len(peaks.scores) > 1 else [plan]
     size, steady = max(LEAST_DRAWS, DRAWS_PER_SCORE * model.priors.size), 0
     model, scores, worths = model.focused(focus), [], []
     for turn in range(ROUNDS):

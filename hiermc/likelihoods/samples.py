@@ -76,7 +76,7 @@ class SampleObservations(Observations):
         return seen
 
     def measured_values(self) -> list[Array]:
-        return list(self.samples.values())
+        return [np.concatenate(list(map(np.sort, np.split(x, self.starts[1:-1])))) for x in self.samples.values()]
 
     def content(self) -> Iterator[Array]:
         yield from (*self.samples.values(), self.starts, self.share, self.log_prior.astype(np.float32))

@@ -1,66 +1,58 @@
-"""A start for a mixture of many components, whose best mode no blind start would find."""
-
-from contextlib import suppress
+"""The likeliest ways to part points into clusters, by expectation-maximisation of a mixture of upright normals."""
 
 import numpy as np
 
-from hiermc.arrays import Array, Values
-from hiermc.errors import InputError
-from hiermc.model import Model
-from hiermc.sampler.climb import IMPOSSIBLE_SOURCE
+from hiermc.arrays import Array, scaled_exp
 
-LEAST_BRANCHES = 3
-TRIES, CYCLES = 20, 6
-STRIDES = np.outer([-1, 1], 2.0 ** np.arange(-11, 1)).ravel()
-"""In units of a hyper-parameter's range."""
+TRIES, GENERATIONS, ITERATIONS = 16, 4, 12
+KEPT, MARGIN = 3, 12.0
+"""The partitions that are worth a climb: how many, and how far below the best in ln L."""
+CLEAR = 0.95
+"""Clusters are clear if points belong to their own with this mean probability."""
 
 
-def clustered_start(model: Model, rng: np.random.Generator) -> Array | None:
-    """Scores at which each branch fits one cluster of the measured values. Priors may order them either way."""
-    if not LEAST_BRANCHES <= len(model.branches) <= len(model) / 3:
-        return None
-    hypers = model.hypers(np.zeros((1, model.priors.size)))[0]
-    located = model.locate(np.zeros((len(model.observations.spread), 1, 1, len(model))), hypers)[0]
-    measured = {name: x.ravel() for name, x in located.items() if name not in hypers}
-    first, last = model.branches[0].factors, model.branches[-1].factors
-    mixed = [name for factor in first if factor not in last for name in factor.of] or model.population.of
-    points = np.column_stack([measured[name] for name in mixed])
-    if not np.isfinite(points).all() or not points.std(0).all():
-        return None
-    rising = _clusters(points / points.std(0), len(model.branches), rng)
-    for members in (rising, len(model.branches) - 1 - rising):
-        with suppress(InputError):  # the fit lies outside the priors
-            return model.priors.scores(_fitted(model, measured, members, rng))
-    return None
+def partitions(points: Array, count: int, rng: np.random.Generator) -> tuple[list[Array], bool]:
+    """Each point's cluster, numbered along the first coordinate, and whether the best partition is clear.
+
+    Each generation moves one cluster of the best fit so far, which merges two clumps and splits another.
+    """
+    points = (points - points.mean(0)) / points.std(0)
+    tries, found = np.arange(TRIES), {}
+    means, variances = _spread(points, count, rng), np.full((TRIES, count, points.shape[1]), 0.1 / count**2)
+    for _ in range(GENERATIONS):
+        means, variances, belongs, heights = _improved(points, means, variances)
+        for mean, shares, height in zip(means, belongs, heights, strict=True):
+            members = mean[:, 0].argsort().argsort()[shares.argmax(0)]
+            found[members.tobytes()] = height, members, shares.max(0).mean()
+        best, moved = heights.argmax(), rng.permutation(TRIES) % count if count <= TRIES else rng.choice(count, TRIES)
+        means, variances = (np.repeat(each[best, None], TRIES, 0) for each in (means, variances))
+        means[tries[1:], moved[1:]] = points[rng.integers(len(points), size=TRIES - 1)]
+        variances[tries[1:], moved[1:]] = variances[0].min(0)
+    ranked = sorted(found.values(), key=lambda fit: -fit[0])
+    return [members for height, members, *_ in ranked[:KEPT] if height > ranked[0][0] - MARGIN], ranked[0][2] > CLEAR
 
 
-def _clusters(points: Array, count: int, rng: np.random.Generator) -> Array:
-    """By k-means, numbered along the first coordinate."""
-    from scipy.cluster.vq import kmeans, vq
+def _spread(points: Array, count: int, rng: np.random.Generator) -> Array:
+    """Points as first centres, (try, cluster, coordinate), each likelier the further it is from the earlier ones."""
+    centres, gaps = [], np.full((TRIES, len(points)), 1e6)
+    for _ in range(count):
+        centres.append(points[(gaps / rng.exponential(size=gaps.shape)).argmax(1)])
+        gaps = np.minimum(gaps, np.square(points - centres[-1][:, None]).sum(2))
+    return np.stack(centres, 1)
 
-    # Starting from quantiles suits components of like weights, and random starts the rest.
-    even = points[np.argsort(points[:, 0])[(2 * np.arange(count) + 1) * len(points) // (2 * count)]]
-    centres = min(kmeans(points, even), kmeans(points, count, TRIES, rng=rng), key=lambda fit: fit[1])[0]
-    return vq(points, centres[np.argsort(centres[:, 0])])[0]
 
-
-def _fitted(model: Model, measured: Values, members: Array, rng: np.random.Generator) -> dict[str, float]:
-    """The best values for sources that are held to these branches, which uncouples them: one at a time will do."""
-    priors = model.priors
-    drawn = priors.values(priors.draw_scores(200, rng))[0]
-    best = {name: np.asarray(np.median(drawn[name])) for name in priors.joint.of}
-    parts = [{name: x[members == index] for name, x in measured.items()} for index in range(len(model.branches))]
-    shaping = {name for branch in model.branches for factor in branch.factors for name in factor.needs}
-    for name in [*best] * CYCLES:
-        low, high = priors.ranges[name]
-        tried = best[name] + np.append(0, STRIDES) * (high - low if np.isfinite(high - low) else np.ptp(drawn[name]))
-        tried = tried[(tried > low) & (tried < high)]
-        hypers, heights = priors.completed(best | {name: tried[:, None]}), np.zeros(len(tried))
-        for branch, part in zip(model.branches, parts, strict=True):
-            values = part | hypers
-            terms = [factor.log_density(values) for factor in branch.factors if name in factor.needs]
-            if name not in shaping:
-                terms.append(branch.log_weight(values) + np.zeros(len(values[model.population.of[0]])))
-            heights += sum(np.fmax(term, IMPOSSIBLE_SOURCE).sum(-1) for term in terms)
-        best[name] = np.asarray(tried[heights.argmax()] if len(tried) else best[name])
-    return {name: float(value) for name, value in best.items()}
+def _improved(points: Array, means: Array, variances: Array) -> tuple[Array, Array, Array, Array]:
+    """Means and variances, the points' memberships, (try, cluster, point), and each try's ln L."""
+    sizes = np.ones((*means.shape[:2], 1))
+    powers = np.column_stack([points, points**2])
+    for _ in range(ITERATIONS):
+        level = np.log(sizes) - (np.log(variances) + means**2 / variances).sum(2, keepdims=True) / 2
+        log_terms = np.concatenate([means / variances, -0.5 / variances], 2) @ powers.T + level
+        belongs, peak = scaled_exp(log_terms.astype(np.float32), 1)
+        total = belongs.sum(1, keepdims=True)
+        belongs /= total
+        sizes = belongs.sum(2, keepdims=True, dtype=float) + 1e-6
+        means, squares = np.split(belongs @ powers / sizes, 2, 2)
+        # One more point at a tenth of the usual spacing keeps a cluster from collapsing onto its own.
+        variances = (sizes * np.abs(squares - means**2) + 0.1 / means.shape[1] ** 2) / (sizes + 1)
+    return means, variances, belongs, (np.log(total) + peak).sum((1, 2), dtype=float)

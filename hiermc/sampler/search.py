@@ -7,7 +7,7 @@ import numpy as np
 from hiermc.arrays import Array
 from hiermc.model import Model
 from hiermc.sampler.climb import IMPOSSIBLE_SOURCE, Peaks, Terms, climb, height, polished, widened
-from hiermc.sampler.clusters import clustered_start
+from hiermc.sampler.labellings import clustered_starts
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
@@ -16,10 +16,10 @@ Watch = Callable[[], None]
 """Called often during the search, which it may end by raising."""
 SUBSETS = (150, 600, 2400)
 """The search moves on to the next of these numbers of sources while the data leave more than one mode standing."""
-FIRST_STARTS, FURTHER_STARTS = 16, 32
+FIRST_STARTS, FURTHER_STARTS, PRECISE_STARTS = 16, 32, 4
 SOURCES_PER_HYPER = 8
 BLIND_SIZE = 16
-"""With more hyper-parameters than this, blind starts cannot rival a mixture's clustered start, and are left out."""
+"""With more hyper-parameters than this, blind starts cannot rival those from clear clusters, and are left out."""
 MAX_ROUNDS = 6
 PROBES = 8
 """Prior draws weighed for each start."""
@@ -41,6 +41,11 @@ def search(model: Model, rng: np.random.Generator, watch: Watch) -> tuple[Peaks,
         if len(peaks.scores) == 1 or count >= len(model):
             break
     assert peaks is not None
+    if len(precise := _most_precise(model)) > 1:
+        part = model.take(precise)
+        terms = pooled_terms(part, measured_plan(part), probing_pairs(model), rng)
+        alone = _explore(part, terms, PRECISE_STARTS, rng)
+        peaks = Peaks.join([peaks, alone.take([int(alone.heights.argmax())])])
     starts = zip(peaks.scores[:, None], peaks.bases[:, None] * (len(few) / len(model)) ** 0.5, strict=True)
     refined, plans = zip(*(_refine(model, scores, bases, rng, watch) for scores, bases in starts), strict=True)
     peaks = Peaks.join(list(refined))
@@ -83,12 +88,13 @@ def _survey(model: Model, known: Peaks | None, rng: np.random.Generator, watch: 
     terms = pooled_terms(model, measured_plan(model), max(2 if known else 4, 4 * SUBSETS[0] // len(model)), rng)
     terms = _watched(terms, watch)
     found, count = [climb(terms, known.scores, known.bases / 2, 0.05)] if known else [], 0
-    if (start := clustered_start(model, rng)) is not None:
-        found.append(climb(terms, start[None], 0.01 * np.eye(len(start))[None], 0.05))
-        if len(start) > BLIND_SIZE and found[-1].heights[0] > IMPOSSIBLE_SOURCE:
-            return found[-1]
+    starts, clear = clustered_starts(model, rng, watch)
+    if starts:
+        found.append(_climb_from(terms, np.array(starts), 0.01))
+        clear = clear and model.priors.size > BLIND_SIZE and found[-1].heights.max() > IMPOSSIBLE_SOURCE
     for turn in range(MAX_ROUNDS):
-        found.append(_explore(model, terms, FURTHER_STARTS if turn else FIRST_STARTS, rng))
+        if not (starts and clear):
+            found.append(_explore(model, terms, FURTHER_STARTS if turn else FIRST_STARTS, rng))
         peaks = _distinct(Peaks.join(found), terms)
         rugged = len(peaks.scores) > 1
         # A subset's ranking is noisy, so the margin is wide.
@@ -109,7 +115,21 @@ def _explore(model: Model, terms: Terms, starts: int, rng: np.random.Generator) 
     blind = np.argsort((probed == -np.inf).sum(1), kind="stable")  # first those at which every source is possible
     order = np.concatenate([highest, blind[~np.isin(blind, highest)]])[:starts]
     order = order[np.isfinite(heights[order])] if np.isfinite(heights).any() else order[:1]
-    return climb(terms, scores[order], np.tile(0.1 * np.eye(scores.shape[1]), (len(order), 1, 1)), 0.05)
+    return _climb_from(terms, scores[order], 0.1)
+
+
+def _climb_from(terms: Terms, scores: Array, width: float) -> Peaks:
+    return climb(terms, scores, np.tile(width * np.eye(scores.shape[1]), (len(scores), 1, 1)), 0.05)
+
+
+def _most_precise(model: Model) -> Array:
+    """In a small catalogue, sources far more precise than the rest. If they agree, they make a very narrow mode."""
+    if len(model) >= SUBSETS[0] or not model.observations.axes:
+        return np.arange(0)
+    hypers = model.hypers(np.zeros((1, model.priors.size)))[0]
+    errors = sum(np.log(np.abs(axis.line(hypers)[1]) + 1e-300) for axis in model.observations.axes.values())
+    errors = np.broadcast_to(errors, (1, 1, len(model))).ravel()
+    return np.flatnonzero(errors < min(errors.max() - np.log(10), (errors.min() + errors.max()) / 2))
 
 
 def _separate(peaks: Peaks) -> Peaks:

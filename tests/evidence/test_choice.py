@@ -159,3 +159,15 @@ def test_shared_jobs_through_the_command(name, tmp_path):
     row = json.loads(subprocess.run(command, capture_output=True, check=True, cwd=tmp_path).stdout)["models"][name]
     assert abs(row["ln_evidence"] - json.loads((JOBS / "expected.json").read_text())[name]["ln_evidence"]) < 0.1
     assert not list(tmp_path.iterdir())
+
+
+def test_models_of_the_same_samples_may_take_their_parameters_in_any_order():
+    rng = np.random.default_rng(0)
+    x, y = (rng.normal(size=(2, 20, 1)) + 0.2 * rng.normal(size=(2, 20, 300))).reshape(2, -1)
+    table = {"source": np.repeat(np.arange(20), 300), "x": x, "y": y}
+    factors = [hiermc.Normal(name, mean="centre", sd=1) for name in "xy"]
+    models = [
+        hiermc.Model(table, hiermc.Samples("flat"), each, {"centre": [-3, 3]}) for each in (factors, factors[::-1])
+    ]
+    rows = hiermc.select(models, workers=1).summary()["models"]
+    assert rows["model_1"]["probability"] == pytest.approx(0.5, abs=4 * rows["model_1"]["probability_error"])

@@ -8,7 +8,9 @@ import hiermc
 from hiermc.arrays import numerical, stream
 from hiermc.sampler.climb import Peaks, polished
 from hiermc.sampler.components import Components
+from hiermc.sampler.labellings import clustered_starts
 from hiermc.sampler.outline import outline
+from hiermc.sampler.search import search
 
 
 def normal_terms(mean, covariance):
@@ -43,20 +45,94 @@ def test_the_outline_follows_a_curved_ridge(seed):
     assert shortfall.max() < np.log(20) < unaided.min() - 4
 
 
+def measured(x, error, population, priors):
+    return hiermc.Model({"x": x}, hiermc.Gaussian({"x": hiermc.Measured(error=error)}), population, priors)
+
+
+def ordered(x, count, rising=True):
+    priors = {"w": hiermc.Dirichlet(concentration=[1] * count)}
+    for k in range(count):
+        edges = {"min" if rising else "max": f"mean{k - 1}"} if k else {}
+        priors |= {f"mean{k}": hiermc.Uniform(**{"min": -50, "max": 50} | edges), f"sd{k}": [0.1, 6]}
+    components = [hiermc.Normal(mean=f"mean{k}", sd=f"sd{k}") for k in range(count)]
+    return measured(x, 0.1, hiermc.Mixture("x", components=components, weights="w"), priors)
+
+
+def best_mode(model):
+    peaks = numerical(search)(model, stream(0), lambda: None)[0]
+    return dict(zip(model.priors.names, model.priors.table(peaks.scores[0]), strict=True))
+
+
 @pytest.mark.parametrize("rising", [True, False])
-def test_a_mixture_of_many_components_finds_its_best_mode(rising):
+def test_a_mixture_of_many_components_converges_in_its_best_mode(rising):
     rng, means = np.random.default_rng(0), np.arange(-30, 31, 12.0)[:: 1 if rising else -1]
     member = rng.integers(len(means), size=600)
     x = rng.normal(means[member], 1)
-    priors = {"w": hiermc.Dirichlet(concentration=[1] * len(means))}
-    for k in range(len(means)):
-        edges = {"min" if rising else "max": f"mean{k - 1}"} if k else {}
-        priors |= {f"mean{k}": hiermc.Uniform(**{"min": -50, "max": 50} | edges), f"sd{k}": [0.2, 5]}
-    components = [hiermc.Normal(mean=f"mean{k}", sd=f"sd{k}") for k in range(len(means))]
-    population = hiermc.Mixture("x", components=components, weights="w")
-    model = hiermc.Model({"x": x}, hiermc.Gaussian({"x": hiermc.Measured(error=0.2)}), population, priors)
-    result = hiermc.run(model, workers=1, ess=400)
+    result = hiermc.run(ordered(x, len(means), rising), workers=1, ess=400)
     assert result.converged
     for k in range(len(means)):  # the components do not overlap, so each mean has the posterior of its own sample
         own = x[member == k]
         assert result[f"mean{k}"].mean() == pytest.approx(own.mean(), abs=0.2 * own.std() / len(own) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    ("means", "sds", "counts", "best"),
+    [
+        ([-40, -25, -10, -6, 10, 16, 35], [1, 1, 0.3, 0.3, 1.5, 1.5, 1], 60, [-40, -25, -10, -6, 13, 35]),
+        ([-20, 0, 10, 14, 22, 30], [4, 1, 0.6, 0.6, 1, 1], [360, 48, 48, 48, 48, 48], [-20, 0, 10, 14, 22, 30]),
+    ],
+    ids=["a clump too many", "one heavy and broad"],
+)
+def test_clusters_are_chosen_by_likelihood_and_not_by_distance(means, sds, counts, best):
+    found = best_mode(ordered(np.random.default_rng(0).normal(np.repeat(means, counts), np.repeat(sds, counts)), 6))
+    np.testing.assert_allclose([found[f"mean{k}"] for k in range(6)], best, atol=0.8)
+
+
+def test_a_cluster_goes_to_the_component_whose_priors_suit_it():
+    x = np.random.default_rng(0).normal(np.repeat([-30, -15, 0, 20, 30], 60), np.repeat([0.5, 0.5, 3, 0.5, 0.5], 60))
+    priors = {"w": hiermc.Dirichlet(concentration=[1] * 5), "mean0": [-50, 50], "sd0": [2, 10]}
+    for k in range(1, 5):
+        priors |= {f"mean{k}": [-50, 50], f"sd{k}": [0.1, 1]}
+    components = [hiermc.Normal(mean=f"mean{k}", sd=f"sd{k}") for k in range(5)]
+    model = measured(x, 0.1, hiermc.Mixture("x", components=components, weights="w"), priors)
+    starts, clear = numerical(clustered_starts)(model, stream(0), lambda: None)
+    assert clear and len(starts) == 24  # the narrow four in every order
+    np.testing.assert_allclose(model.priors.values(np.array(starts))[0]["mean0"], x[120:180].mean(), atol=0.1)
+
+
+def unordered(count):
+    x = np.random.default_rng(1).normal(np.repeat(12.0 * np.arange(count) - 24, 25), np.hypot(1, 0.2))
+    components = [hiermc.Normal(mean=f"mean{k}", sd=1) for k in range(count)]
+    population = hiermc.Mixture("x", components=components, weights=[1 / count] * (count - 1))
+    return x, measured(x, 0.2, population, {f"mean{k}": [-50, 50] for k in range(count)})
+
+
+def test_every_labelling_counts_in_the_evidence():
+    (x, model), sd = unordered(4), np.hypot(1, 0.2)
+    clumps = x.reshape(4, 25)
+    exact = norm.logpdf(clumps, clumps.mean(1, keepdims=True), sd).sum() - len(x) * np.log(4)
+    exact += 4 * np.log(sd * (2 * np.pi / 25) ** 0.5 / 100) + np.log(24)
+    assert hiermc.select([model], workers=1).summary()["models"]["model_1"]["ln_evidence"] == pytest.approx(
+        exact, abs=0.1
+    )
+
+
+def test_too_many_labellings_are_refused():
+    with pytest.raises(hiermc.InputError, match=r"trade places.*order"):
+        hiermc.run(unordered(5)[1], workers=1)
+
+
+def test_precise_sources_that_agree_have_their_narrow_mode_found():
+    pulls = [(q := norm.ppf((np.arange(count) + 0.5) / count)) / q.std() for count in (4, 6)]
+    x, error = np.concatenate([0.012 * pulls[0], 3 * pulls[1]]), np.repeat([0.01, 1], [4, 6])
+    sd = np.geomspace(1e-4, 30, 4001)
+    precision = 1 / (sd[:, None] ** 2 + error**2)
+    gaps = x - (precision @ x / precision.sum(1))[:, None]
+    density = np.exp(((np.log(precision) - precision * gaps**2).sum(1) - np.log(precision.sum(1))) / 2)
+    priors = {"mean": [-100, 100], "sd": hiermc.LogUniform(min=1e-4, max=30)}
+    likelihood, population = hiermc.Gaussian({"x": hiermc.Measured()}), hiermc.Normal("x", mean="mean", sd="sd")
+    result = hiermc.run(hiermc.Model({"x": x, "x_error": error}, likelihood, population, priors), workers=1)
+    assert result.converged
+    assert np.mean(result["sd"] < 0.1) == pytest.approx(
+        density[sd < 0.1].sum() / density.sum(), abs=4 * 0.42 / 1000**0.5
+    )

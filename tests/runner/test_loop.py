@@ -24,7 +24,7 @@ def test_an_interrupted_run_resumes_to_the_same_draws(warm, monkeypatch):
     advance, handler = Workers.advance, signal.getsignal(signal.SIGINT)
 
     def interrupted(self, course, stretch):
-        stopping = course.warm == warm and course.steps > 0
+        stopping = course.warm == warm
         advance(self, course, course.stretch(3) if stopping else stretch)
         if stopping:
             signal.raise_signal(signal.SIGINT)

@@ -28,6 +28,8 @@ OTHER_GALAXY = "truth={A: 0.35, Rb: 0.7, Rd: 3.0, Zd: 0.28, M0: 0.23, rise: 10, 
 NEAR = 0.5
 """The agreement, in sds, where the peer fixes a hyper-parameter, and so has a slightly different posterior."""
 SIZES = {"toy2": (10_000, 100_000, 1_000_000), "galaxy": (5000, 50_000)}
+PATIENCE = 10
+"""A peer with its default settings is stopped once it has sampled for this many times as long as hiermc ran."""
 STARTS = 7
 """Starting is quick and noisy, so it is timed more often."""
 
@@ -57,7 +59,8 @@ def line(bench: Bench) -> Rows:
         columns = rng.normal(x, x_error), x_error, rng.normal(1 + 1.5 * x, np.hypot(0.5, y_error)), y_error
         np.savetxt(file, np.transpose(columns), delimiter=",", header="x,x_error,y,y_error", comments="")
         ours = bench.interfaces(f"line of {count:,} points", ROOT / "configs/line.yaml", *changes)
-        yield from compared(ours, bench.sampled(WITH_EMCEE, "line", file))
+        joint = {f"{name}, sampling x": runs for name, runs in bench.sampled(NUTS, "joint_line", file).items()}
+        yield from compared(ours, bench.sampled(WITH_EMCEE, "line", file) | joint)
 
 
 def galaxy_from(title: str, catalogue: Path, bench: Bench) -> Rows:
@@ -182,13 +185,17 @@ def coming_catalogue(bench: Bench) -> Rows:
 def evidence(name: str, bench: Bench) -> Rows:
     job = JOBS / f"{name}.yaml"
     ours = timed(*HIERMC, "select", job, "--error", 0.1, *QUIETLY)
-    theirs = timed(sys.executable, ROOT / "scripts/nested.py", job)
+    nested = sys.executable, ROOT / "scripts/nested.py", job
+    theirs = timed(*nested)
     answers = ours.report["models"][name], theirs.report
     a, b = (f"ln Z = {each['ln_evidence']:.2f} ± {each['error']:.2f}" for each in answers)
     if abs(answers[0]["ln_evidence"] - answers[1]["ln_evidence"]) > 4 * np.hypot(*(each["error"] for each in answers)):
         raise ValueError(f"hiermc has {a} and nautilus {b}")
     cells = f"{a}; {cost([ours])}", f"nautilus: {b}; {cost([theirs])}"
     yield Row(f"evidence of {name}", *cells, theirs.seconds / ours.seconds)
+    stock = timed(*nested, "--live", 2000, "--networks", 4, "--timeout", PATIENCE * ours.seconds)
+    cells = cost([ours]), f"nautilus: {'done' if stock.report['finished'] else 'stopped unfinished'}; {cost([stock])}"
+    yield Row(f"evidence of {name}, against nautilus's defaults", *cells, stock.seconds / ours.seconds)
 
 
 def model_grid(bench: Bench) -> Rows:

@@ -52,6 +52,11 @@ def blind_companions(sound: Function, first: Any, *arguments: Any) -> Any:
     return np.concatenate([first, sound(0 * first, *arguments)[:, :, 1:]], 2)
 
 
+def by_the_new_weights(sound: Function, self: pool.Pool, weights: Any, hypers: Any, rng: Any, _: Any) -> Any:
+    """As if the weights had not changed since the current pair was chosen."""
+    return sound(self, weights, hypers, rng, self.running_shares(weights))
+
+
 def misdrawn(**draws: Function) -> Function:
     """A glide with some of its random numbers replaced."""
 
@@ -80,6 +85,7 @@ FAULTS: dict[str, tuple[object, str, Function]] = {
     "glide at a wrong scale": (Components, "nearby", misdrawn(chisquare=lambda rng, _, size: rng.chisquare(12, size))),
     "stale weights after an update": (PooledMove, "_update", stale_weights),
     "choice by the weights' roots": (pool.Pool, "choose", lambda sound, self, w, *rest: sound(self, w**0.5, *rest)),
+    "choice opposite by the new weights": (pool.Pool, "choose", by_the_new_weights),
     "current branch at random": (Model, "branch_shares", lambda sound, *arguments: np.ones_like(sound(*arguments))),
     "no density of the refresh": (refresh, "_log_proposal", zeroed()),
     "no prior": (Model, "hypers", zeroed(1)),

@@ -88,5 +88,5 @@ if __name__ == "__main__":
     )
     with np.errstate(all="ignore"):
         finished = sampler.run(n_eff=100, f_live=0.1, timeout=given.timeout, discard_exploration=discard)
-    figures = {"ln_evidence": sampler.log_z, "error": sampler.n_eff**-0.5, "calls": int(sampler.n_like)}
-    print(json.dumps(figures | {"finished": bool(finished)}))
+    figures = {"ln_evidence": sampler.log_z, "error": sampler.n_eff**-0.5} if finished else {}
+    print(json.dumps(figures | {"calls": int(sampler.n_like), "finished": bool(finished)}))

@@ -58,6 +58,11 @@ def _in_strata(stratum: Array, strata: int, rng: np.random.Generator) -> Array:
     return signed
 
 
+def uniform(shape: tuple[int, ...], dtype: np.dtype, rng: np.random.Generator) -> Array:
+    """Above 0, and up to 1."""
+    return 2 * np.abs(_signed_uniform(math.prod(shape), dtype, rng)).reshape(shape)
+
+
 def _signed_uniform(count: int, dtype: np.dtype, rng: np.random.Generator) -> Array:
     """Within ±1/2, and never 0. Made from raw bits, they come three times faster than from `rng.random`."""
     words = rng.bit_generator.random_raw(-(-count * dtype.itemsize // 8)).view(f"i{dtype.itemsize}")[:count]

@@ -19,6 +19,7 @@ GOOD_RATE = 0.8
 HARD_SHARES, HARD_FACTORS = np.array([0, 0.02, 0.06, 0.15, 0.3]), (1.5, 2.5, 4)
 LEAST_ODDS = 0.07
 """Each source gets a pool that gives it these odds of moving in a sweep, if it can be afforded."""
+MOST_ODDS = 4
 PROBE_PAIRS, DECAY_SOURCES = 7, 600
 MAX_POINTS = 8_000_000
 """A walker's pools grow beyond the smallest size only up to this many points, which bounds the memory."""
@@ -63,8 +64,8 @@ def _variances(model: Model, plan: Plan, scores: Array, pairs: int, rng: np.rand
 
 
 def mobility(turnover: Array, pairs: Array) -> Array:
-    """The odds that one fresh pair replaces a source's present one. They are 1 for a perfect proposal."""
-    return np.clip(turnover / np.maximum(1 - turnover, 1e-9) / (pairs - 1), 1e-4, 1)
+    """The odds that one fresh pair replaces a source's present one."""
+    return np.clip(turnover / np.maximum(1 - turnover, 1e-9) / (pairs - 1), 1e-4, MOST_ODDS)
 
 
 def choose_effort(model: Model, walkers: int, noise: Noise, odds: Array, ideal_rate: float) -> tuple[Array, int]:

@@ -74,12 +74,14 @@ class Jumps:
         if len(self.shape.shares) > len(modes.shares):  # once a posterior is known not to be normal, add more freely
             shape, effective = self.shape.refitted(scores, effective, 8), 3 * effective
         step_travel = rates[STEP] * self.step**2 / scores.shape[1]
-        stepping = np.clip(step_travel / (step_travel + 4 * rates[JUMP]), 0.1, 0.7)
         gliding = np.clip(1 - 2 * rates[JUMP], 0, 0.8)
+        shape = shape.enriched(scores, effective)
+        least = 0.03 if len(shape.shares) == 1 and rates[JUMP] > 0.5 else 0.1  # a normal has no neck for steps to enter
+        stepping = np.clip(step_travel / (step_travel + 4 * rates[JUMP]), least, 0.7)
         return replace(
             self,
             modes=modes,
-            shape=shape.enriched(scores, effective),
+            shape=shape,
             shares=np.array([stepping, (1 - stepping) * (1 - gliding), (1 - stepping) * gliding]),
             step=self.step * float(np.clip(rates[STEP] / 0.35, 0.2, 2) ** 0.7),
             renewal=float(np.clip(self.renewal * np.clip(rates[GLIDE] / 0.35, 0.3, 2), 0.01, 0.6)),

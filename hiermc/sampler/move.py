@@ -81,10 +81,11 @@ class PooledMove(emcee.moves.Move):
         hypers, log_prior = self.model.log_shared(state.coords)
         pools = [self._pool(block, state.blobs, hypers, number % UNSTRATIFIED_EVERY != 1, rng) for block in blocks]
         weights, state.log_prob = self._weigh(pools, hypers, log_prior)
+        before = [pool.running_shares(weight) for pool, weight in zip(pools, weights, strict=True)]
         moved = (self._audited_update if self.model.has_sums else self._update)(state, pools, weights, rng)
         hypers, chosen, turnover = self.model.hypers(state.coords)[0], [], []
-        for pool, weight in zip(pools, weights, strict=True):
-            residuals, changed = pool.choose(weight, hypers, rng)
+        for pool, weight, shares in zip(pools, weights, before, strict=True):
+            residuals, changed = pool.choose(weight, hypers, rng, shares)
             turnover.append(changed.sum(0))
             if refreshing:
                 residuals, changed = refresh(pool.block.model, residuals.astype(float), hypers, rng)

@@ -8,7 +8,7 @@ import numpy as np
 from hiermc.arrays import Array, Values, scaled_exp
 from hiermc.likelihoods.base import Index
 from hiermc.model import Model
-from hiermc.sampler.base_numbers import draw_base, log_base_density, with_companions
+from hiermc.sampler.base_numbers import draw_base, log_base_density, uniform, with_companions
 from hiermc.sampler.proposal import Plan, Proposal
 
 BLOCK_POINTS = 3 << 16
@@ -25,11 +25,26 @@ def slices(count: int, cost: int) -> Iterator[slice]:
 
 def pick(weights: Array, rng: np.random.Generator) -> Array:
     """An index along the second axis of (walker, option, source), in proportion to the weights."""
-    running = weights.copy()
-    for option in range(1, weights.shape[1]):  # several times faster than cumsum along a middle axis
-        running[:, option] += running[:, option - 1]
-    threshold = running[:, -1:] * (1 - rng.random(running[:, -1:].shape, running.dtype))
+    running = _accumulated(weights.copy())
+    return _reached(running, running[:, -1:] * uniform(running[:, -1:].shape, running.dtype, rng))
+
+
+def _accumulated(weights: Array) -> Array:
+    """In place, which is several times faster than cumsum along a middle axis."""
+    for option in range(1, weights.shape[1]):
+        weights[:, option] += weights[:, option - 1]
+    return weights
+
+
+def _reached(running: Array, threshold: Array) -> Array:
     return (running[:, :-1] < threshold).sum(1, np.int32, keepdims=True)
+
+
+def _at(array: Array, option: Array) -> Array:
+    """From (..., walker, option, source), five times faster than by take_along_axis."""
+    *others, walkers, options, sources = array.shape
+    places = option * np.intp(sources) + (np.arange(walkers)[:, None, None] * options * sources + np.arange(sources))
+    return array.reshape(*others, -1).take(places, -1, mode="wrap")
 
 
 @dataclass(frozen=True)
@@ -85,17 +100,35 @@ class Pool:
             weights, peak = scaled_exp(np.fmax(log_terms, -np.inf), 1)
         return weights, np.log(weights.sum(1)) + peak[:, 0]
 
-    def choose(self, weights: Array, hypers: Values, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Redraw each source from its points. Returns its residuals, and whether they came from a fresh pair."""
-        size, walkers, points, sources = self.base.shape
-        branch, point = None, pick(weights, rng)
+    def running_shares(self, weights: Array) -> Array:
+        """The share of each source's weight in its pairs up to each, (walker, pair, source)."""
+        running = _accumulated(weights.reshape(len(weights), -1, self.pairs, weights.shape[2]).sum(1))
+        running /= running[:, -1:] + np.finfo(running.dtype).tiny
+        return running
+
+    def choose(
+        self, weights: Array, hypers: Values, rng: np.random.Generator, before: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Redraw each source from its points. Returns its residuals, and whether they came from a fresh pair.
+
+        `before` are the running shares when pair 0 was current. Laid round a circle from a random one, the pairs made
+        a uniform spot in pair 0's arc a uniform spot of the circle. So is the spot opposite, which picks the new pair.
+        """
+        shares = self.running_shares(weights)
+        spot = uniform(shares[:, :1].shape, shares.dtype, rng)
+        if before is not None:
+            spot *= self.pairs
+            start = np.ceil(spot) - 1
+            spot = (spot - start) * before[:, :1] + 0.5 + _at(shares - before, start.astype(np.int32))
+            spot -= np.ceil(spot) - 1
+        pair = _reached(shares, spot)
+        within = np.arange(0, weights.shape[1], self.pairs, np.int32)[:, None]
+        branch, mirrored = None, pick(_at(weights, within + pair), rng)
         if len(self._weighers) > 1:
-            branch = point // points
-            point -= branch * points
-        places = (np.arange(walkers)[:, None, None] * points + point) * sources + np.arange(sources)
-        base = self.base.reshape(size, -1).take(places, 1, mode="wrap")  # five times faster than take_along_axis
+            branch, mirrored = mirrored >> 1, mirrored & 1
+        base = _at(self.base, mirrored * self.pairs + pair)
         residuals = _in_branch([proposal.residuals(base, hypers) for proposal in self.block.proposals], branch)
-        return residuals[:, :, 0].swapaxes(0, 1), ((point != 0) & (point != self.pairs))[:, 0]
+        return residuals[:, :, 0].swapaxes(0, 1), pair[:, 0] > 0
 
 
 def _in_branch(options: list[Array], branch: Array | None) -> Array:

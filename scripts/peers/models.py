@@ -193,17 +193,36 @@ def stacked_samples(xp, file):
     return posterior(xp, {"mean": (-80, 400, 0), "spread": (0, 480, 10)}, log_density)
 
 
-def line(xp, file):
-    x, x_error, y, y_error = columns(file, "x", "x_error", "y", "y_error")
-
-    def log_density(intercept, slope, scatter, x_mean, x_sd):
-        covariance = x_sd**2 + x_error**2, (slope * x_sd) ** 2 + scatter**2 + y_error**2, slope * x_sd**2
+def _line(xp, x, y, log_likelihood, sources=0):
+    def log_density(intercept, slope, scatter, x_mean, x_sd, *pulls):
         prior = -((intercept**2 + slope**2 + x_mean**2) / 100 + scatter**2 / 4 + x_sd**2 / 25) / 2
-        return bivariate_normal(xp, x - x_mean, y - intercept - slope * x_mean, *covariance).sum(-1) + prior[..., 0]
+        return log_likelihood(intercept, slope, scatter, x_mean, x_sd, *pulls).sum(-1) + prior[..., 0]
 
     slope, intercept = np.polyfit(x, y, 1)
     boxes = {"intercept": (-10, 10, intercept), "slope": (-10, 10, slope), "scatter": (0, 10, np.std(y - slope * x))}
-    return posterior(xp, boxes | {"x_mean": (-10, 10, x.mean()), "x_sd": (0, 10, x.std())}, log_density)
+    return posterior(xp, boxes | {"x_mean": (-10, 10, x.mean()), "x_sd": (0, 10, x.std())}, log_density, sources)
+
+
+def line(xp, file):
+    x, x_error, y, y_error = columns(file, "x", "x_error", "y", "y_error")
+
+    def log_likelihood(intercept, slope, scatter, x_mean, x_sd):
+        covariance = x_sd**2 + x_error**2, (slope * x_sd) ** 2 + scatter**2 + y_error**2, slope * x_sd**2
+        return bivariate_normal(xp, x - x_mean, y - intercept - slope * x_mean, *covariance)
+
+    return _line(xp, x, y, log_likelihood)
+
+
+def joint_line(xp, file):
+    """With each true x sampled, as it must be unless x is normal. The true y is still integrated out."""
+    x, x_error, y, y_error = columns(file, "x", "x_error", "y", "y_error")
+
+    def log_likelihood(intercept, slope, scatter, x_mean, x_sd, pulls):
+        true = x + x_error * pulls
+        on_line = normal(xp, y - intercept - slope * true, scatter**2 + y_error**2)
+        return on_line + normal(xp, true - x_mean, x_sd**2) - pulls**2 / 2
+
+    return _line(xp, x, y, log_likelihood, len(x))
 
 
 def histogram(xp, file):

@@ -85,9 +85,8 @@ def with_nutpie(model, seed):
     compiled = from_pyfunc(
         len(start), lambda: log_density, lambda *_: record, *outputs, make_initial_point_fn=lambda _: start
     )
-    sampler = nutpie.sample(
-        compiled, tune=WARM_UP, draws=2 * MAX_STEPS, chains=1, seed=seed, progress_bar=False, blocking=False
-    )
+    room = min(2 * MAX_STEPS, 200_000_000 // len(start))  # nutpie reserves memory for every draw of every coordinate
+    sampler = nutpie.sample(compiled, tune=WARM_UP, draws=room, chains=1, seed=seed, progress_bar=False, blocking=False)
 
     def draws(steps):
         while len(chain) < WARM_UP + steps:

@@ -122,7 +122,7 @@ class Pool:
             spot = (spot - start) * before[:, :1] + 0.5 + _at(shares - before, start.astype(np.int32))
             spot -= np.ceil(spot) - 1
         pair = _reached(shares, spot)
-        within = np.arange(0, weights.shape[1], self.pairs, np.int32)[:, None]
+        within = np.arange(0, weights.shape[1], self.pairs, dtype=np.int32)[:, None]
         branch, mirrored = None, pick(_at(weights, within + pair), rng)
         if len(self._weighers) > 1:
             branch, mirrored = mirrored >> 1, mirrored & 1

@@ -85,7 +85,7 @@ FAULTS: dict[str, tuple[object, str, Function]] = {
     "glide at a wrong scale": (Components, "nearby", misdrawn(chisquare=lambda rng, _, size: rng.chisquare(12, size))),
     "stale weights after an update": (PooledMove, "_update", stale_weights),
     "choice by the weights' roots": (pool.Pool, "choose", lambda sound, self, w, *rest: sound(self, w**0.5, *rest)),
-    "choice opposite by the new weights": (pool.Pool, "choose", by_the_new_weights),
+    "old weights forgotten in choosing": (pool.Pool, "choose", by_the_new_weights),
     "current branch at random": (Model, "branch_shares", lambda sound, *arguments: np.ones_like(sound(*arguments))),
     "no density of the refresh": (refresh, "_log_proposal", zeroed()),
     "no prior": (Model, "hypers", zeroed(1)),
@@ -96,6 +96,7 @@ def failures() -> list[str]:
     failed = []
     for label, test in (
         ("", test_move.test_pooled_move_keeps_the_posterior),
+        ("choice:", test_move.test_the_choice_follows_the_new_weights_and_leaves_the_old_pair),
         ("refresh:", test_move.test_refresh_keeps_the_posterior),
         ("proposal:", test_move.test_each_kind_of_proposal_keeps_a_normal),
     ):

@@ -29,7 +29,8 @@ def evidence(marginal: Marginal, error: float, rng: np.random.Generator) -> Evid
         log_weights = np.array([batch.log_weight for batch in batches])
         log = float(log_sum_exp(log_weights.ravel(), 0) - np.log(log_weights.size))
         weights = np.exp(log_weights - log)
-        if (reached := mean_error(weights.mean(1))) < aim:
+        # A few batches can agree by chance, but never better than their draws would if all were independent.
+        if (reached := max(mean_error(weights.mean(1)), mean_error(weights.ravel()))) < aim:
             break
     log_likelihoods = np.where(weights > 0, [batch.log_likelihood for batch in batches], log)
     return Evidence(log, float(np.hypot(reached, marginal.error)), float((weights * (log_likelihoods - log)).mean()))

@@ -8,6 +8,7 @@ import numpy as np
 from hiermc.arrays import Array, evenly
 from hiermc.model import Model
 from hiermc.model.injections import MOST_BEYOND, FoundInjections
+from hiermc.sampler.cut import weighed_share
 from hiermc.sampler.schedule import MOST_CUT, Course
 
 MAX_SELECTION_ERROR = 0.7
@@ -37,7 +38,7 @@ def findings(model: Model, course: Course, max_variance: float) -> Findings:
             if shares.mean() > MOST_BEYOND:
                 found.problems.append(model.detection.describe_reach(name, shares.mean()))
     if model.has_sums and not model.draws_trials:
-        _variance(found, course, max_variance)
+        _variance(found, model, course, max_variance)
     return found
 
 
@@ -54,10 +55,12 @@ def _selection(found: Findings, model: Model, scores: Array) -> None:
         found.notes.append(f"The detected fraction is {fraction:.3g}. {effect}")
 
 
-def _variance(found: Findings, course: Course, limit: float) -> None:
+def _variance(found: Findings, model: Model, course: Course, limit: float) -> None:
     parts = {"samples": course.audits.sample_variance, "injections": course.audits.injection_variance}
     parts = {name: np.nan_to_num(part, nan=1e9, posinf=1e9) for name, part in parts.items()}
     total, cut = parts["samples"] + parts["injections"], course.cut_share()
+    if cut > MOST_CUT:  # the chain's own figure errs low, and most of all for large cuts
+        cut = max(cut, weighed_share(model, course.tuning, limit))
     highest = total >= np.quantile(total, 0.9)
     short = " and ".join(name for name, part in parts.items() if part[highest].mean() >= total[highest].mean() / 3)
     means = {name: float(part.mean()) for name, part in parts.items()}

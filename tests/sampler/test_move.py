@@ -12,6 +12,8 @@ import pytest
 
 from hiermc.sampler.jumps import GLIDE, JUMP, KINDS, STEP
 from hiermc.sampler.move import Counts, PooledMove
+from hiermc.sampler.pool import Block, Pool
+from hiermc.sampler.proposal import Fit
 from hiermc.sampler.refresh import refresh
 from tests.sampler.invariance import CASES, LIMIT, WALKERS, drift, exact_draws
 
@@ -56,3 +58,19 @@ def test_each_kind_of_proposal_keeps_a_normal(name):
 def assert_moved_without_drift(before, after):
     assert (found := drift(before, after)) < LIMIT, f"{found:.0f}"
     assert not np.isclose(before[1], after[1]).mean() > 0.5, "still"
+
+
+@pytest.mark.parametrize("pairs", [2, 3, 5])
+def test_the_choice_follows_the_new_weights_and_leaves_the_old_pair(pairs):
+    """One pool of unlike pairs, seen from each walker's own current pair, with other weights before and after."""
+    rng, model = np.random.default_rng(3), CASES["frozen"].model()
+    old, new = np.arange(1.0, 2 * pairs + 1) ** np.array([[2], [-1]])
+    old, new = (weights.reshape(2, pairs) / weights.sum() for weights in (old, new))
+    turned = (rng.choice(pairs, (WALKERS, 1), p=old.sum(0)) + np.arange(pairs)) % pairs
+    before, after = (np.repeat(w[:, turned].swapaxes(0, 1).reshape(WALKERS, -1, 1), 2, 2) for w in (old, new))
+    plain = Fit(np.zeros((2, 2), bool), np.zeros((2, 2)), np.eye(2)[..., None].repeat(2, 2))
+    pool = Pool(Block.of(model, [plain]), np.broadcast_to(1.0 + turned[..., None], (2, WALKERS, pairs, 2)))
+    residuals, moved = pool.choose(after, {}, rng, pool.running_shares(before))
+    counts = (residuals[:, 0, 0, None, None] == np.outer([1, -1], 1 + np.arange(pairs))).sum(0)
+    assert (found := np.abs((counts - WALKERS * new) / np.sqrt(WALKERS * new)).max()) < LIMIT, f"{found:.0f}"
+    assert moved.mean() > 1.05 * (1 - old.sum(0) @ new.sum(0)), "still"

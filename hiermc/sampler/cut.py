@@ -1,0 +1,26 @@
+"""The share of a posterior that the limit on the Monte Carlo variance keeps out, where that share is large."""
+
+import numpy as np
+
+from hiermc.arrays import scaled_exp, stream
+from hiermc.model import Model
+from hiermc.model.trials import RUN
+from hiermc.sampler.move import Tuning
+from hiermc.sampler.pool import slices
+from hiermc.sampler.search import pooled_terms, probing_pairs
+
+LEAST_DRAWS, MOST_DRAWS, MOST_POINTS = 200, 2000, 10**8
+
+
+def weighed_share(model: Model, tuning: Tuning, max_variance: float) -> float:
+    """By importance sampling, which reaches further past the limit than a chain's proposals. It is 0 if too dear."""
+    if (count := min(MOST_POINTS // model.sums.audit_size, MOST_DRAWS)) < LEAST_DRAWS:
+        return 0.0
+    rng, shape = stream(0), tuning.jumps.shape
+    proposal = shape.scaled(shape.widening).plus(shape.scaled(shape.widening**2), 0.3)
+    scores = np.add(*proposal.offsets(count, rng))
+    correction, of_samples, of_injections, _ = np.hstack([model.audit(scores[run]) for run in slices(count, RUN)])
+    heights = pooled_terms(model, tuning.plans[0], probing_pairs(model), rng)(scores).sum(1) + correction
+    weights = scaled_exp(np.fmax(heights - proposal.log_density(scores), -np.inf), 0)[0]
+    weights = np.minimum(weights, weights.mean() * count**0.5)  # so that no one draw decides
+    return float(weights[~(of_samples + of_injections <= max_variance)].sum() / (weights.sum() + 1e-300))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from compare_speed import time_grid
-from contest import HIERMC, QUIETLY, Bench, Row, Rows, compared, cost, logged, rate, seconds, speed
+from contest import HIERMC, QUIETLY, Bench, Row, Rows, compared, cost, logged, rate, seconds, settings, speed
 from peers.models import HISTOGRAM_EDGES, MIXTURE_END, MIXTURE_MEANS
 from ruamel.yaml import YAML
 from timing import ROOT, SHARED, Timed, timed
@@ -157,8 +157,10 @@ def lisa(bench: Bench) -> Rows:
 
 def study(bench: Bench) -> Rows:
     command = *HIERMC, "study", JOBS / "toy2_study.yaml", "--overwrite", *QUIETLY, "--output", bench.folder
-    one, two = (timed(*command, cores=count) for count in (1, 2))
-    yield Row("toy2_study, two cores", cost([two]), f"one core: {cost([one])}", one.seconds / two.seconds)
+    for size in (30, 90):  # the job's own, and one long enough to hide the start-up and the figures
+        one, two = (timed(*command, *settings(f"study.realisations={size}"), cores=count) for count in (1, 2))
+        title = f"toy2_study of {2 * size} runs, two cores"
+        yield Row(title, cost([two]), f"one core: {cost([one])}", one.seconds / two.seconds)
 
 
 def gwpopulation(bench: Bench, seed: int) -> Timed:

@@ -5,7 +5,6 @@ warm-up. Wherever there is doubt it gives up, and a chain is run.
 """
 
 import time
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +12,11 @@ from hiermc.arrays import Array, numerical, scaled_exp
 from hiermc.evidence.marginal import DRAWS, Guide
 from hiermc.model import Model
 from hiermc.model.injections import MOST_BEYOND, FoundInjections
-from hiermc.model.trials import RUN
 from hiermc.sampler.components import Components
+from hiermc.sampler.cut import audited
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.matching import match, measured_plan
-from hiermc.sampler.pool import slices
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.search import Watch, pooled_terms, probing_pairs, search
 from hiermc.settings import Settings
@@ -90,7 +88,7 @@ def _scouting(jumps: Jumps) -> Components:
     proposal, shape = jumps.source, jumps.shape
     power = min(2 / shape.means.shape[1], 1) ** 0.5  # in many dimensions a much wider copy would find nothing
     for width, share in SCOUTS:
-        proposal = proposal.plus(replace(shape, roots=shape.roots * width**power), share)
+        proposal = proposal.plus(shape.scaled(width**power), share)
     return proposal
 
 
@@ -103,9 +101,7 @@ def _is_weak(model: Model, plans: list[Plan]) -> bool:
 def _sums_suffice(model: Model, scores: Array, max_variance: float) -> bool:
     if not model.has_sums:
         return True
-    audits = [model.audit(scores[run]) for run in slices(len(scores), RUN)]
-    variance = np.concatenate([audit.sample_variance + audit.injection_variance for audit in audits])
-    if np.mean(variance <= max_variance) <= 1 - DOUBTFUL_CUT:
+    if np.mean(audited(model, scores).variance <= max_variance) <= 1 - DOUBTFUL_CUT:
         return False
     if not isinstance(model.detection, FoundInjections):
         return True

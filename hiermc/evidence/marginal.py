@@ -12,6 +12,7 @@ import numpy as np
 from hiermc.arrays import Array, log_sum_exp, numerical
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Focus
+from hiermc.model.trials import RUN
 from hiermc.sampler.components import Components
 from hiermc.sampler.focus import MOST_TRIALS
 from hiermc.sampler.integrals import log_integrals
@@ -72,7 +73,7 @@ class Marginal:
         for sums, sign in ((self.samples, 1), (fraction, -1)):
             if sums is None:
                 continue
-            for run in slices(size, 1 << 14):
+            for run in slices(size, RUN):
                 log_total, noise = sums.log_total(self.model.hypers(scores[run])[0])
                 log_likelihood[run] += sign * log_total
                 variance[run] += noise

@@ -47,6 +47,10 @@ class Audit(NamedTuple):
     injection_variance: Array
     log_fraction: Array
 
+    @property
+    def variance(self) -> Array:
+        return self.sample_variance + self.injection_variance
+
 
 class MonteCarlo:
     @numerical

@@ -60,7 +60,7 @@ def _variance(found: Findings, model: Model, course: Course, limit: float) -> No
     parts = {name: np.nan_to_num(part, nan=1e9, posinf=1e9) for name, part in parts.items()}
     total, cut = parts["samples"] + parts["injections"], course.cut_share()
     if cut > MOST_CUT:  # the chain's own figure errs low, and most of all for large cuts
-        cut = max(cut, weighed_share(model, course.tuning, limit))
+        cut = max(cut, weighed_share(model, course.tuning.jumps.shape, course.tuning.plans[0], limit))
     highest = total >= np.quantile(total, 0.9)
     short = " and ".join(name for name, part in parts.items() if part[highest].mean() >= total[highest].mean() / 3)
     means = {name: float(part.mean()) for name, part in parts.items()}

@@ -2,25 +2,32 @@
 
 import numpy as np
 
-from hiermc.arrays import scaled_exp, stream
+from hiermc.arrays import Array, scaled_exp, stream
 from hiermc.model import Model
+from hiermc.model.monte_carlo import Audit
 from hiermc.model.trials import RUN
-from hiermc.sampler.move import Tuning
+from hiermc.sampler.components import Components
 from hiermc.sampler.pool import slices
+from hiermc.sampler.proposal import Plan
 from hiermc.sampler.search import pooled_terms, probing_pairs
 
 LEAST_DRAWS, MOST_DRAWS, MOST_POINTS = 200, 2000, 10**8
 
 
-def weighed_share(model: Model, tuning: Tuning, max_variance: float) -> float:
+def audited(model: Model, scores: Array) -> Audit:
+    """The audit of many draws, a few at a time."""
+    return Audit(*np.hstack([model.audit(scores[run]) for run in slices(len(scores), RUN)]))
+
+
+def weighed_share(model: Model, shape: Components, plan: Plan, max_variance: float) -> float:
     """By importance sampling, which reaches further past the limit than a chain's proposals. It is 0 if too dear."""
     if (count := min(MOST_POINTS // model.sums.audit_size, MOST_DRAWS)) < LEAST_DRAWS:
         return 0.0
-    rng, shape = stream(0), tuning.jumps.shape
+    rng = stream(0)
     proposal = shape.scaled(shape.widening).plus(shape.scaled(shape.widening**2), 0.3)
     scores = np.add(*proposal.offsets(count, rng))
-    correction, of_samples, of_injections, _ = np.hstack([model.audit(scores[run]) for run in slices(count, RUN)])
-    heights = pooled_terms(model, tuning.plans[0], probing_pairs(model), rng)(scores).sum(1) + correction
+    audit = audited(model, scores)
+    heights = pooled_terms(model, plan, probing_pairs(model), rng)(scores).sum(1) + audit.correction
     weights = scaled_exp(np.fmax(heights - proposal.log_density(scores), -np.inf), 0)[0]
     weights = np.minimum(weights, weights.mean() * count**0.5)  # so that no one draw decides
-    return float(weights[~(of_samples + of_injections <= max_variance)].sum() / (weights.sum() + 1e-300))
+    return float(weights[~(audit.variance <= max_variance)].sum() / (weights.sum() + 1e-300))

@@ -118,8 +118,7 @@ class PooledMove(emcee.moves.Move):
         moved = self._update(state, pools, weights, rng)
         old, new = Audit(*self.counts.audit), self.model.audit(state.coords)
         old_excess, excess = (
-            np.fmin(np.maximum(audit.sample_variance + audit.injection_variance - self.max_variance, 0), np.inf)
-            for audit in (old, new)
+            np.fmin(np.maximum(audit.variance - self.max_variance, 0), np.inf) for audit in (old, new)
         )
         fair = np.log(rng.random(len(moved))) < new.correction - old.correction
         # A walker that starts beyond the limit takes any step towards it, and never returns.

@@ -97,7 +97,7 @@ class Course:
         stopped = sum(each.counts.cut for each in self.ensembles) / (self.log_prob.size * self.thin)
         if not stopped or self.steps < 2:
             return stopped
-        variance = np.nan_to_num(self.audits.sample_variance + self.audits.injection_variance)
+        variance = np.nan_to_num(self.audits.variance)
         high = variance >= np.quantile(variance, 0.9)
         changes, if_independent = np.diff(high, axis=2).mean(), 2 * high.var()
         if not changes:

@@ -11,25 +11,25 @@ import numpy as np
 from hiermc.arrays import Array, numerical, scaled_exp
 from hiermc.evidence.marginal import DRAWS, Guide
 from hiermc.model import Model
-from hiermc.model.injections import MOST_BEYOND, FoundInjections
 from hiermc.sampler.components import Components
-from hiermc.sampler.cut import audited
+from hiermc.sampler.cut import MOST_CUT, audited
+from hiermc.sampler.effort import rough_terms
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.proposal import Plan
-from hiermc.sampler.search import Watch, pooled_terms, probing_pairs, search
+from hiermc.sampler.search import Watch, search
 from hiermc.settings import Settings
 
-ROUNDS, LEAST_DRAWS, DRAWS_PER_SCORE, MATCHED, AUDITED = 16, 96, 32, 12, 144
+ROUNDS, LEAST_DRAWS, DRAWS_PER_SCORE, MATCHED = 16, 96, 32, 12
+AUDITED = 72, 500
+"""Draws whose Monte Carlo variance is checked: the first number, and the second if those leave a doubt."""
 SCOUTS = ((2.0, 0.2), (6.0, 0.15))
 """Wider copies of the fit, which look for mass that it misses: their widths in two dimensions, and their shares."""
 NORMAL = 4.0
 """The modes' own fit will do if the posterior is nowhere this many times as dense."""
 STEADY = 0.15
 """Otherwise two rounds in a row must have this effective share of their draws."""
-DOUBTFUL_CUT = 0.02
-"""With this share of the posterior beyond the limit on the variance, a chain must judge whether that limit matters."""
 RATES = np.full(3, 0.35)
 """Acceptance rates that leave the sizes of a chain's moves, which are not used here, as they are."""
 
@@ -47,10 +47,11 @@ def adapt(model: Model, settings: Settings, rng: np.random.Generator) -> Guide |
     plans = match(model, peaks.scores, measured_plan(model), rng) if len(peaks.scores) > 1 else [plan]
     size, steady = max(LEAST_DRAWS, DRAWS_PER_SCORE * model.priors.size), 0
     model, scores, worths = model.focused(focus), [], []
+    draws = np.add(*modes.offsets(4, rng))
     for turn in range(ROUNDS):
         proposal = _scouting(jumps)
         drawn = np.add(*proposal.offsets(size, rng))
-        heights = pooled_terms(model, plans[0], probing_pairs(model), rng)(drawn).sum(1)
+        heights = rough_terms(model, plans[0], draws[:4], rng)(drawn).sum(1)
         weights = scaled_exp(np.fmax(heights - proposal.log_density(drawn), -np.inf), 0)[0]
         if not (effective := weights.sum() ** 2 / np.square(weights).sum()) > 0:
             return None
@@ -70,7 +71,7 @@ def adapt(model: Model, settings: Settings, rng: np.random.Generator) -> Guide |
             return None
         if normal or steady == 2:
             guide = Guide(plans, focus, jumps.source if normal else _scouting(jumps), draws)
-            return guide if _sums_suffice(model, draws[:AUDITED], settings.max_variance) else None
+            return guide if _sums_suffice(model, draws, settings.max_variance) else None
     return None
 
 
@@ -101,9 +102,5 @@ def _is_weak(model: Model, plans: list[Plan]) -> bool:
 def _sums_suffice(model: Model, scores: Array, max_variance: float) -> bool:
     if not model.has_sums:
         return True
-    if np.mean(audited(model, scores).variance <= max_variance) <= 1 - DOUBTFUL_CUT:
-        return False
-    if not isinstance(model.detection, FoundInjections):
-        return True
-    beyond = model.detection.beyond(model.population, model.hypers(scores)[0])
-    return all(shares.mean() <= MOST_BEYOND for shares in beyond.values())
+    within = (np.mean(audited(model, scores[:count]).variance <= max_variance) for count in AUDITED)
+    return any(share > 1 - MOST_CUT / 1.5 for share in within) and not model.beyond_injections(scores)

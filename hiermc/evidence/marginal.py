@@ -9,18 +9,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hiermc.arrays import Array, log_sum_exp, numerical
+from hiermc.arrays import Array, log_sum_exp, numerical, scaled_exp
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Focus
 from hiermc.model.trials import RUN
 from hiermc.sampler.components import Components
+from hiermc.sampler.effort import rough_terms
 from hiermc.sampler.focus import MOST_TRIALS
 from hiermc.sampler.integrals import log_integrals
-from hiermc.sampler.pool import slices
+from hiermc.sampler.pool import pick, slices
 from hiermc.sampler.proposal import Plan
 
 ANCHORS, REPEATS, BATCH, DRAWS = 4, 8, 96, 1000
 LEAST_PAIRS, MOST_PAIRS, FEW_POINTS, TRIALS = 8, 1 << 15, 4000, 3
+DEAR_SUMS, CANDIDATES, LEAST_ODDS = 50_000, 8, 0.005
+PRIOR_DRAWS, MOST_PRIOR_DRAWS = 256, 1 << 15
 POOL_NOISE = 0.02
 """The variance that a batch's pool may add to a difference of ln L. Its bias on ln Z is about half of that."""
 MOST_WORK = 3e9
@@ -55,16 +58,20 @@ class Marginal:
         self.anchors, self.pairs = guide.draws[:ANCHORS], LEAST_PAIRS
         self.error = 0.0
         """The part of the error in ln Z that all batches share."""
-        self.offset = model.observations.log_constant() - np.log(_valid_share(model, rng))
+        valid, valid_error = _valid_share(model, min(error / 5, 0.02), rng)
+        self.offset = model.observations.log_constant() - np.log(valid)
+        dear = self.samples and self.model.sums.audit_size > DEAR_SUMS
+        self.rough = rough_terms(self.model, guide.plans[0], self.anchors, rng) if dear else None
         if not self.samples:
             self._choose_pairs(error / 2, rng)
             self._anchor(0.85 * error, rng)
         if model.draws_trials:
             self._add_trials(error, rng)
+        self.error = float(np.hypot(self.error, valid_error))
 
     @numerical
     def batch(self, rng: np.random.Generator, size: int = BATCH) -> Batch:
-        scores = np.add(*self.guide.proposal.offsets(size, rng))
+        scores, log_proposal = self._propose(size, rng)
         log_likelihood, variance = np.full(size, self.offset), np.zeros(size)
         if not self.samples:
             totals = self._integrals(np.concatenate([self.anchors, scores]), self.pairs, rng).sum(1)
@@ -77,9 +84,23 @@ class Marginal:
                 log_total, noise = sums.log_total(self.model.hypers(scores[run])[0])
                 log_likelihood[run] += sign * log_total
                 variance[run] += noise
-        log_ratio = self.model.priors.values(scores)[1] - self.guide.proposal.log_density(scores)
+        log_ratio = self.model.priors.values(scores)[1] - log_proposal
         log_uncut = np.fmax(log_ratio + log_likelihood, -np.inf)
         return Batch(scores, np.where(variance <= self.max_variance, log_uncut, -np.inf), log_likelihood)
+
+    def _propose(self, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Independent draws, and ln of the density to divide each by.
+
+        Where the sums are dear, each is picked from several candidates by a rough posterior, which evens the weights.
+        """
+        if not self.rough:
+            scores = np.add(*self.guide.proposal.offsets(size, rng))
+            return scores, self.guide.proposal.log_density(scores)
+        scores = np.add(*self.guide.proposal.offsets(CANDIDATES * size, rng))
+        log_proposal = self.guide.proposal.log_density(scores)
+        odds = scaled_exp((self.rough(scores).sum(1) - log_proposal).reshape(size, CANDIDATES), 1)[0] + LEAST_ODDS
+        chosen = np.arange(size) * CANDIDATES + pick(odds[..., None], rng).ravel()
+        return scores[chosen], (log_proposal + np.log(odds / odds.mean(1, keepdims=True)).ravel())[chosen]
 
     def _integrals(self, scores: Array, pairs: int, rng: np.random.Generator) -> Array:
         return log_integrals(self.model, self.guide.plans, scores, pairs, rng)
@@ -131,11 +152,16 @@ class Marginal:
         self.error = float(np.hypot(self.error, np.sqrt(variance)))
 
 
-def _valid_share(model: Model, rng: np.random.Generator) -> float:
-    """The share of the priors that makes a population. The rest, such as weights over 1, is not part of the model."""
-    hypers, log_prior = model.hypers(model.priors.draw_scores(4096, rng))
-    columns = {name: column[:1] for name, column in model.columns.items()}
-    drawn = model.population.draw(columns | hypers, (len(log_prior), 1, 1), rng)
-    weights = sum(np.exp(branch.log_weight(columns | drawn | hypers)) for branch in model.branches)
-    valid = ~np.isnan(list(drawn.values())).any(0) & (weights > 0)
-    return float((valid.ravel() & np.isfinite(log_prior)).mean())
+def _valid_share(model: Model, error: float, rng: np.random.Generator) -> tuple[float, float]:
+    """The share of the priors that makes a population, and the error of its log, for which `error` is the aim.
+
+    The rest, such as weights over 1, is not part of the model.
+    """
+    columns, tried, valid = {name: column[:1] for name, column in model.columns.items()}, 0, 0
+    while tried < MOST_PRIOR_DRAWS and 1 / (valid + 1) - 1 / (tried + 2) > error**2:
+        hypers, log_prior = model.hypers(model.priors.draw_scores(PRIOR_DRAWS, rng))
+        drawn = model.population.draw(columns | hypers, (PRIOR_DRAWS, 1, 1), rng)
+        weights = sum(np.exp(branch.log_weight(columns | drawn | hypers)) for branch in model.branches)
+        possible = ~np.isnan(list(drawn.values())).any(0) & (weights > 0)
+        tried, valid = tried + PRIOR_DRAWS, valid + int((possible.ravel() & np.isfinite(log_prior)).sum())
+    return valid / tried, (1 / max(valid, 1) - 1 / tried) ** 0.5

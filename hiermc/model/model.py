@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hiermc.arrays import Array, log_sum_exp, stream
+from hiermc.arrays import Array, evenly, log_sum_exp, stream
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, under
 from hiermc.likelihoods import Likelihood
@@ -154,6 +154,13 @@ class Model:
 
     def audit(self, scores: Array) -> Audit:
         return self.sums.audit(scores, self.hypers(scores)[0])
+
+    def beyond_injections(self, scores: Array) -> list[str]:
+        """A sentence for each parameter in which too much of these populations lies where nothing was injected."""
+        if not isinstance(self.detection, FoundInjections):
+            return []
+        beyond = self.detection.beyond(self.population, self.hypers(scores[evenly(len(scores), 300)])[0])
+        return [self.detection.describe_reach(name, s.mean()) for name, s in beyond.items() if s.mean() > MOST_BEYOND]
 
     def selection_error(self, scores: Array) -> float:
         assert self.sums.fraction

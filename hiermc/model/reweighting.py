@@ -38,5 +38,9 @@ class Reweighted:
 def in_enough_precision(build: Callable[[type], Sums], log_total: Callable[[Sums], Array]) -> Sums:
     """Single precision is twice as fast, and is used if it gives the same totals."""
     double = log_total(build(np.float64))
-    single = log_total(sums := build(np.float32))
-    return sums if np.all((single == double) | (np.abs(single - double) < ROUNDING)) else build(np.float64)
+    return sums if agree(log_total(sums := build(np.float32)), double) else build(np.float64)
+
+
+def agree(single: Array, double: Array) -> bool:
+    """Whether values of ln posterior are as good in single precision as in double."""
+    return bool(np.all((single == double) | (np.abs(single - double) < ROUNDING)))

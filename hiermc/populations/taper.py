@@ -29,7 +29,8 @@ def suppression(excess: Scratch, sharpness: Array) -> Scratch:
     """−ln S = ln(1 + exp(1/x − 1/(1−x))), with x = excess/delta_m kept in [0, 1]. The excess is m − mmin."""
     x = np.asarray((excess * sharpness).array.clip(0, 1))
     falling = (1 - Scratch(x)).apply(np.reciprocal)
-    return (Scratch(x, owned=True).apply(np.reciprocal) - falling).apply(np.exp).apply(np.log1p)
+    odds = (Scratch(x, owned=True).apply(np.reciprocal) - falling).apply(np.exp)
+    return (odds + 1).apply(np.log)  # log1p is ten times slower at inf and NaN
 
 
 class RatioNormaliser:

@@ -54,6 +54,7 @@ def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
     scores, bases, size = scores.copy(), bases.copy(), scores.shape[1]
     scores = _cleared(terms, scores, np.linalg.norm(bases, axis=2))
     heights, climbing, idle = height(terms(scores)), np.arange(len(scores)), np.zeros(len(scores), int)
+    gains = np.zeros(len(scores))
     for _ in range(MAX_STEPS):
         here, basis = scores[climbing], bases[climbing]
         probes = here[:, None] + np.concatenate([basis.mT, -basis.mT], 1)
@@ -62,7 +63,7 @@ def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
         strides = here[:, None] + STRIDES[:, None] * (basis @ step[..., None]).mT
         tried = np.concatenate([height(terms(strides.reshape(-1, size))).reshape(len(here), -1), height(probed)], 1)
         best, gain = tried.argmax(1), tried.max(1) - heights[climbing]
-        higher = gain > 0
+        higher, gains[climbing] = gain > 0, gain
         scores[climbing[higher]] = np.concatenate([strides, probes], 1)[higher, best[higher]]
         heights[climbing[higher]] = tried.max(1)[higher]
         bases[climbing] = basis @ stretch
@@ -72,16 +73,19 @@ def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
         misfit = np.abs(np.log(np.linalg.norm(stretch, axis=1))).max(1)
         idle[climbing] = np.where(gain > tolerance, 0, idle[climbing] + 1)
         climbing = climbing[(gain > tolerance) | ((misfit > 0.5) & (idle[climbing] < MOST_IDLE))]
-        climbing = climbing[~_overtaken(Peaks(scores, heights, bases), climbing)]
+        climbing = climbing[~_overtaken(Peaks(scores, heights, bases), climbing, gains < 1)]
         if not len(climbing):
             break
     return Peaks(scores, heights, bases)
 
 
-def _overtaken(peaks: Peaks, climbing: Array) -> Array:
-    """Whether each of these lies within one sd of a higher climber, to which it can leave the rest of the way."""
-    gaps = peaks.distances()[climbing]
-    return np.any((gaps < 1) & (peaks.heights > peaks.heights[climbing, None]), axis=1)
+def _overtaken(peaks: Peaks, climbing: Array, near_top: Array) -> Array:
+    """Whether each of these can leave the rest of the way to a higher climber.
+
+    It must be within one sd of it or, if that one is near its top, within the bulk of its peak.
+    """
+    near = peaks.distances()[climbing] < np.where(near_top, peaks.scores.shape[1] ** 0.5, 1)
+    return np.any(near & (peaks.heights > peaks.heights[climbing, None]), axis=1)
 
 
 def widened(terms: Terms, peak: Peaks) -> Peaks:

@@ -11,6 +11,8 @@ from hiermc.sampler.pool import slices
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.search import pooled_terms, probing_pairs
 
+MOST_CUT = 0.02
+"""The share of the posterior that the limit on the variance may keep out of a converged run."""
 LEAST_DRAWS, MOST_DRAWS, MOST_POINTS = 200, 2000, 10**8
 
 

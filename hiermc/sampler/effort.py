@@ -9,8 +9,10 @@ from scipy.special import ndtr
 from hiermc.arrays import Array, stream
 from hiermc.model import Model
 from hiermc.model.reweighting import ROUNDING
+from hiermc.sampler.climb import Terms
+from hiermc.sampler.pool import Block
 from hiermc.sampler.proposal import Plan
-from hiermc.sampler.search import pooled_terms
+from hiermc.sampler.search import pooled_terms, probing_pairs
 
 PAIRS = np.array([2, 3, 5, 7, 11, 17, 23, 31])
 """Primes, which have the most even lattices."""
@@ -26,6 +28,7 @@ MAX_POINTS = 8_000_000
 CALL_COST, BLOCK_COST = 60_000, 25_000
 """Python's overhead for one update, and for a second size of pool in it, in weighed points."""
 MOST_RIPPLE = 0.25
+LARGE_SWEEP = 4000
 BUILD_CALLS = 4
 """Python's overhead for making a pool and choosing from it, in updates."""
 
@@ -96,7 +99,22 @@ def choose_effort(model: Model, walkers: int, noise: Noise, odds: Array, ideal_r
     return best[1:]
 
 
-def single_precision_suffices(model: Model, plan: Plan, scores: Array, rng: np.random.Generator) -> bool:
+def single_precision_pays(model: Model, plans: list[Plan], scores: Array, pairs: int, rng: np.random.Generator) -> bool:
+    """`pairs` is how many are weighed in one go."""
+    return (
+        pairs >= LARGE_SWEEP
+        and not any(proposal.follows for plan in plans for proposal in Block.of(model, plan).proposals)
+        and all(_single_precision_suffices(model, plan, scores, rng) for plan in plans)
+    )
+
+
+def rough_terms(model: Model, plan: Plan, scores: Array, rng: np.random.Generator) -> Terms:
+    """ln posterior from a modest pool, for many draws like `scores`, in the least precision that holds there."""
+    single = single_precision_pays(model, [plan], scores, LARGE_SWEEP, rng)
+    return pooled_terms(model, plan, probing_pairs(model), rng, np.float32 if single else np.float64)
+
+
+def _single_precision_suffices(model: Model, plan: Plan, scores: Array, rng: np.random.Generator) -> bool:
     """Whether float32 pools give the same posterior as float64 ones, source by source and in sum."""
     seed = int(rng.integers(1 << 62))
     single, double = (pooled_terms(model, plan, 2, stream(seed), dtype)(scores) for dtype in (np.float32, np.float64))

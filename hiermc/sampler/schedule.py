@@ -9,6 +9,7 @@ from hiermc.arrays import Array, keep_freed_memory, numerical, stream
 from hiermc.diagnostics import Mixing, bulk_ess, mixing
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Audit
+from hiermc.sampler.cut import MOST_CUT
 from hiermc.sampler.ensemble import Ensemble, Stretch, Walk
 from hiermc.sampler.flat import FlatWalk, flat_walkers
 from hiermc.sampler.focus import refocus
@@ -29,8 +30,6 @@ GOOD_FIT = 0.55
 """The share of jumps that a posterior accepts if it is nearly normal."""
 LEAST_MOVES = 8
 """How often each source must have moved in each ensemble."""
-MOST_CUT = 0.02
-"""The share of the posterior that the limit on the variance may keep out of a converged run."""
 HOPELESS = 5 * MOST_CUT
 _SEARCH, _START, _TUNE, _WALK = range(4)
 

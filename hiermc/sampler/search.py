@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hiermc.arrays import Array
+from hiermc.arrays import Array, stream
 from hiermc.model import Model
+from hiermc.model.reweighting import agree
 from hiermc.sampler.climb import IMPOSSIBLE_SOURCE, Peaks, Terms, climb, height, polished, widened
 from hiermc.sampler.labellings import clustered_starts
 from hiermc.sampler.matching import match, measured_plan
@@ -80,13 +81,32 @@ def _watched(terms: Terms, watch: Watch) -> Terms:
 
 
 def probing_pairs(model: Model) -> int:
-    return int(np.clip(8000 // len(model), 7 if model.priors.size <= BLIND_SIZE else 3, 127))
+    affordable = 32_000 // (len(model) * model.observations.cost)
+    return int(np.clip(affordable, 7 if model.priors.size <= BLIND_SIZE else 3, 127))
 
 
 def _survey(model: Model, known: Peaks | None, rng: np.random.Generator, watch: Watch) -> Peaks:
-    """The peaks that these sources do not rule out. A rugged posterior is searched until a round adds none."""
-    terms = pooled_terms(model, measured_plan(model), max(2 if known else 4, 4 * SUBSETS[0] // len(model)), rng)
-    terms = _watched(terms, watch)
+    """The peaks that these sources do not rule out, in single precision if that holds at the starts and the peaks."""
+    pairs, seed = max(2 if known else 4, 4 * SUBSETS[0] // len(model)), int(rng.integers(1 << 62))
+    single, double = (
+        _watched(pooled_terms(model, measured_plan(model), pairs, stream(seed), dtype), watch)
+        for dtype in (np.float32, np.float64)
+    )
+
+    def suffices(scores: Array) -> bool:
+        heights = height(double(scores))
+        high = heights >= heights.max() - 2 * NEGLIGIBLE
+        return agree(height(single(scores[high])), heights[high])
+
+    if suffices(model.priors.draw_scores(FIRST_STARTS, rng)):
+        peaks = _peaks(model, single, known, rng, watch)
+        if suffices(peaks.scores):
+            return peaks
+    return _peaks(model, double, known, rng, watch)
+
+
+def _peaks(model: Model, terms: Terms, known: Peaks | None, rng: np.random.Generator, watch: Watch) -> Peaks:
+    """A rugged posterior is searched until a round adds none."""
     found, count = [climb(terms, known.scores, known.bases / 2, 0.05)] if known else [], 0
     starts, clear = clustered_starts(model, rng, watch)
     if starts:

@@ -7,7 +7,7 @@ from hiermc.errors import InputError
 from hiermc.model import Model
 from hiermc.sampler.climb import Peaks
 from hiermc.sampler.components import MIN_SHARE, Components
-from hiermc.sampler.effort import GOOD_RATE, Noise, choose_effort, mobility, single_precision_suffices
+from hiermc.sampler.effort import GOOD_RATE, Noise, choose_effort, mobility, single_precision_pays
 from hiermc.sampler.ensemble import Ensemble
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.jumps import Jumps
@@ -18,9 +18,6 @@ from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.search import pooled_terms, probing_pairs
 
-LARGE_SWEEP = 4000
-"""Single precision pays only with more pairs of points than this in an ensemble."""
-
 
 def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.random.Generator) -> Tuning:
     modes, scores = Components.of(peaks), peaks.scores
@@ -29,7 +26,7 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
     nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ modes.roots[0].T
     noise = Noise.of(model, plan, nearby, rng)
     pairs, updates = choose_effort(model, walkers, noise, np.ones(len(model)), GOOD_RATE)
-    single_precision = _single_precision(model, [plan], nearby, walkers * pairs.sum(), rng)
+    single_precision = single_precision_pays(model, [plan], nearby, walkers * pairs.sum(), rng)
     shape, focus = modes, refocus(model, np.add(*modes.offsets(200, rng)), False, rng)
     if len(scores) == 1:
         dtype = np.float32 if single_precision else np.float64
@@ -87,15 +84,7 @@ def retune(
     turnover = np.sum([each.counts.turnover for each in ensembles], 0) * tuning.updates / tried.sum()
     rate = min(jumps.forgetting(rates) / noise.acceptance(tuning.pairs), GOOD_RATE)
     pairs, updates = choose_effort(model, walkers, noise, mobility(turnover, tuning.pairs), rate)
-    return Tuning(plans, jumps, pairs, updates, _single_precision(model, plans, few, walkers * pairs.sum(), rng))
-
-
-def _single_precision(model: Model, plans: list[Plan], scores: Array, pairs: int, rng: np.random.Generator) -> bool:
-    return (
-        pairs >= LARGE_SWEEP
-        and not any(proposal.follows for plan in plans for proposal in Block.of(model, plan).proposals)
-        and all(single_precision_suffices(model, plan, scores, rng) for plan in plans)
-    )
+    return Tuning(plans, jumps, pairs, updates, single_precision_pays(model, plans, few, walkers * pairs.sum(), rng))
 
 
 def _impossible(model: Model, scores: Array, source: int) -> InputError:

@@ -122,7 +122,7 @@ def _source_posteriors(model: Model, course: Course) -> SourcePosteriors:
     for branch, share in zip(model.branches, np.sum([tally.shares for tally in tallies], 0) / count, strict=True):
         for label in branch.components:
             membership[label] = membership.get(label, 0) + share
-    sweeps = course.trace[..., 0].size * course.thin
+    sweeps = course.trace[..., 0].size * course.thin / course.tuning.steps
     turnover = np.minimum(np.sum([ensemble.counts.turnover for ensemble in course.ensembles], 0) / sweeps, 1)
     mean_of, sd_of, draws_of = (
         dict(zip(model.observations.parameters, rows, strict=True)) for rows in (mean, sd, draws)

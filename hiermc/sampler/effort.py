@@ -17,6 +17,8 @@ from hiermc.sampler.search import pooled_terms, probing_pairs
 PAIRS = np.array([2, 3, 5, 7, 11, 17, 23, 31])
 """Primes, which have the most even lattices."""
 UPDATES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])
+STEPS = np.array([[1], [2], [4]])
+"""More in a sweep would leave too few draws of the sources."""
 GOOD_RATE = 0.8
 HARD_SHARES, HARD_FACTORS = np.array([0, 0.02, 0.06, 0.15, 0.3]), (1.5, 2.5, 4)
 LEAST_ODDS = 0.07
@@ -71,15 +73,19 @@ def mobility(turnover: Array, pairs: Array) -> Array:
     return np.clip(turnover / np.maximum(1 - turnover, 1e-9) / (pairs - 1), 1e-4, MOST_ODDS)
 
 
-def choose_effort(model: Model, walkers: int, noise: Noise, odds: Array, ideal_rate: float) -> tuple[Array, int]:
-    """Each source's pairs, and the updates, that give the most independent draws for the work.
+def choose_effort(
+    model: Model, plans: list[Plan], walkers: int, noise: Noise, odds: Array, ideal_rate: float
+) -> tuple[Array, int, int]:
+    """Each source's pairs, a step's updates and a sweep's steps that give the most independent draws for the work.
 
     A few sources make most of the noise, so they may get a second, larger size of pool. So do those whose `odds`
     of moving are poor. `ideal_rate` is the share of correlation that an update would remove if pools had no noise.
     """
     points, harm, least = 2 * len(model.branches), noise.probed / odds, 1 + LEAST_ODDS / odds
     affordable = PAIRS[: max(1, np.searchsorted(PAIRS, MAX_POINTS // (points * len(model)), "right"))]
-    best = (np.inf, np.full(len(model), PAIRS[0]), int(UPDATES[0]))
+    best = (np.inf, np.full(len(model), PAIRS[0]), 1, 1)
+    weighings = STEPS * UPDATES + 1
+    making = model.observations.cost * (weighings / 2 + 0.5 if _follow(model, plans) else 1)
     for usual, threshold in product(affordable, np.quantile(harm, 1 - HARD_SHARES)):
         hard = (harm > threshold) | (least > usual)
         counts, probed, harms = (np.bincount(hard, each, 2) for each in (None, noise.probed, harm))
@@ -88,22 +94,26 @@ def choose_effort(model: Model, walkers: int, noise: Noise, odds: Array, ideal_r
             stay = (1 - ideal_rate * Noise(probed, noise.decay).acceptance(pairs)) ** UPDATES
             # The precision that pools add in their worst direction, over the posterior's, times how long it lasts.
             added = Noise(probed + harms / (pairs - 1), noise.decay).at(pairs).sum() / (2 * model.priors.size**0.5)
-            correlation = stay + (1 - stay) * added / (1 + added)
-            calls = (CALL_COST + BLOCK_COST * hard.any()) * (UPDATES + 1 + BUILD_CALLS)
+            sweeps = (1 + stay) / (1 - stay + 1e-12) / STEPS + 2 * added / (1 - stay**STEPS + 1e-12)  # for a draw
+            calls = (CALL_COST + BLOCK_COST * hard.any()) * (weighings + BUILD_CALLS)
             if model.has_sums:
-                calls += walkers * (len(model.sums.screen or ()) * (UPDATES + 3) + model.sums.audit_size)
-            work = calls + walkers * points * (pairs @ counts) * (UPDATES + 1 + model.observations.cost)
-            cost = work * (1 + correlation) / (1 - correlation + 1e-12)
+                calls += walkers * STEPS * (len(model.sums.screen or ()) * (UPDATES + 3) + model.sums.audit_size)
+            cost = sweeps * (calls + walkers * points * (pairs @ counts) * (weighings + making))
             if cost.min() < best[0]:
-                best = (cost.min(), np.where(hard, *pairs[::-1]), int(UPDATES[cost.argmin()]))
+                steps, updates = np.unravel_index(cost.argmin(), cost.shape)
+                best = (cost.min(), np.where(hard, *pairs[::-1]), int(UPDATES[updates]), int(STEPS[steps, 0]))
     return best[1:]
+
+
+def _follow(model: Model, plans: list[Plan]) -> bool:
+    return any(proposal.follows for plan in plans for proposal in Block.of(model, plan).proposals)
 
 
 def single_precision_pays(model: Model, plans: list[Plan], scores: Array, pairs: int, rng: np.random.Generator) -> bool:
     """`pairs` is how many are weighed in one go."""
     return (
         pairs >= LARGE_SWEEP
-        and not any(proposal.follows for plan in plans for proposal in Block.of(model, plan).proposals)
+        and not _follow(model, plans)
         and all(_single_precision_suffices(model, plan, scores, rng) for plan in plans)
     )
 

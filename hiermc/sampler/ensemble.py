@@ -1,6 +1,5 @@
 """One ensemble of walkers, and the steps that it takes under fixed tuning."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from hiermc.arrays import Array, keep_freed_memory, numerical
 from hiermc.model import Model
-from hiermc.sampler.move import Counts
+from hiermc.sampler.move import Counts, Sweeps
 from hiermc.sampler.tally import Tally
 
 TALLY_VALUES = 4000
@@ -19,7 +18,7 @@ TALLY_VALUES = 4000
 class Walk(Protocol):
     model: Model
 
-    def walk(self, state: emcee.State, counts: Counts, key: tuple[int, ...], first: int) -> Iterator[emcee.State]: ...
+    def walk(self, state: emcee.State, counts: Counts, key: tuple[int, ...], first: int) -> Sweeps: ...
 
 
 @dataclass
@@ -37,7 +36,7 @@ class Ensemble:
 
 @dataclass(frozen=True)
 class Stretch:
-    """An order to take `steps` steps of `thin` sweeps each, the first being step `first` of its window."""
+    """An order for `steps` steps, from step `first` of the window. Each is the last of `thin` that are taken."""
 
     first: int
     steps: int
@@ -46,19 +45,20 @@ class Stretch:
 
 @numerical
 def advance(move: Walk, ensemble: Ensemble, stretch: Stretch) -> tuple[Ensemble, Array]:
-    """The ensemble after the stretch, and its trace: (walker, step, column), of scores, ln posterior and any audit."""
+    """The ensemble after the stretch, and its trace: (walker, step, column)."""
     keep_freed_memory()
     state = emcee.State(ensemble.scores, np.zeros(len(ensemble.scores)), ensemble.residuals)
-    states = move.walk(state, ensemble.counts, ensemble.key, ensemble.sweeps)
+    sweeps = move.walk(state, ensemble.counts, ensemble.key, ensemble.sweeps)
     tally_every = 4 if ensemble.residuals[0].size * len(move.model.branches) > TALLY_VALUES else 1
-    trace = []
-    for step in range(stretch.first, stretch.first + stretch.steps):
+    trace: list[Array] = []
+    while len(trace) < stretch.steps:
+        taken = []
         for _ in range(stretch.thin):
-            state = next(states)
-        audit = () if ensemble.counts.audit is None else ensemble.counts.audit
-        trace.append(np.column_stack([state.coords, state.log_prob, *audit]))
-        if step % tally_every == 0:
+            state, steps = next(sweeps)
+            taken += steps
+        trace += taken[stretch.thin - 1 :: stretch.thin]
+        ensemble.sweeps += stretch.thin
+        if (stretch.first + len(trace)) % tally_every == 0 or not ensemble.tally.count:
             ensemble.tally.add(move.model, state.coords, state.blobs)
     ensemble.scores, ensemble.residuals = state.coords, state.blobs
-    ensemble.sweeps += stretch.steps * stretch.thin
     return ensemble, np.stack(trace, 1)

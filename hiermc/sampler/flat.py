@@ -1,6 +1,5 @@
 """Stock emcee on the joint vector of hyper-parameters and sources: a slow cross-check that shares no move."""
 
-from collections.abc import Iterator
 from itertools import count
 
 import emcee
@@ -9,7 +8,7 @@ import numpy as np
 from hiermc.arrays import Array, stream
 from hiermc.errors import InputError
 from hiermc.model import Model
-from hiermc.sampler.move import Counts
+from hiermc.sampler.move import Counts, Sweeps
 
 MAX_PARAMETERS = 250
 
@@ -31,7 +30,7 @@ class FlatWalk:
     def __init__(self, model: Model) -> None:
         self.model = model
 
-    def walk(self, state: emcee.State, counts: Counts, key: tuple[int, ...], first: int) -> Iterator[emcee.State]:
+    def walk(self, state: emcee.State, counts: Counts, key: tuple[int, ...], first: int) -> Sweeps:
         joint = emcee.State(np.column_stack([state.coords, state.blobs.reshape(len(state.coords), -1)]))
         moves = [(emcee.moves.DEMove(), 0.7), (emcee.moves.StretchMove(), 0.3)]
         sampler = emcee.EnsembleSampler(*joint.coords.shape, self._log_posterior, moves=moves, vectorize=True)
@@ -42,7 +41,7 @@ class FlatWalk:
             joint = next(sampler.sample(joint, store=False, skip_initial_state_check=True))
             counts.turnover += (joint.coords[:, 0] != before).sum()
             scores, residuals = self._split(joint.coords)
-            yield emcee.State(scores, joint.log_prob, residuals)
+            yield emcee.State(scores, joint.log_prob, residuals), [np.column_stack([scores, joint.log_prob])]
 
     def _split(self, joint: Array) -> tuple[Array, Array]:
         size = self.model.priors.size

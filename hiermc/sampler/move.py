@@ -18,6 +18,8 @@ from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.refresh import is_due, refresh
 
+Sweeps = Iterator[tuple[emcee.State, list[Array]]]
+"""The state after each sweep, and its steps' traces: (walker, column), of scores, ln posterior and any audit."""
 UNSTRATIFIED_EVERY = 7
 """Some sweeps do without strata, since no companion could reach a posterior that lies within one."""
 
@@ -32,6 +34,9 @@ class Tuning:
     pairs: Array
     """How many mirrored pairs of points each source's pool holds."""
     updates: int
+    """Of the hyper-parameters, in one step."""
+    steps: int
+    """In one sweep. They share its pools, and each is a draw of the chain."""
     single_precision: bool
     focus: Focus | None = None
     """Of the Monte Carlo sums, if any. It fixes a selection's trials, so it touches the answer, by a known error."""
@@ -67,12 +72,13 @@ class PooledMove(emcee.moves.Move):
         self.places = np.argsort(np.concatenate(runs), kind="stable")
         """Of each source, among those of all blocks end to end."""
 
-    def walk(self, state: emcee.State, counts: Counts, key: tuple[int, ...], first: int) -> Iterator[emcee.State]:
-        """The state after each sweep from number `first` on. A sweep's random numbers depend on its key alone."""
+    def walk(self, state: emcee.State, counts: Counts, key: tuple[int, ...], first: int) -> Sweeps:
+        """The sweeps from number `first` on. A sweep's random numbers depend on its key alone."""
         self.counts, self.key, self.numbers = counts, key, count(first)
         state.blobs = state.blobs.astype(self.tuning.dtype, copy=False)
         sampler = emcee.EnsembleSampler(*state.coords.shape, log_prob_fn=None, moves=self)
-        return sampler.sample(state, iterations=None, store=False, skip_initial_state_check=True)
+        states = sampler.sample(state, iterations=None, store=False, skip_initial_state_check=True)
+        return ((each, self.trace) for each in states)
 
     def propose(self, _: Any, state: emcee.State) -> tuple[emcee.State, Array]:
         number = next(self.numbers)
@@ -82,7 +88,12 @@ class PooledMove(emcee.moves.Move):
         pools = [self._pool(block, state.blobs, hypers, number % UNSTRATIFIED_EVERY != 1, rng) for block in blocks]
         weights, state.log_prob = self._weigh(pools, hypers, log_prior)
         before = [pool.running_shares(weight) for pool, weight in zip(pools, weights, strict=True)]
-        moved = (self._audited_update if self.model.has_sums else self._update)(state, pools, weights, rng)
+        update, moved = self._audited_update if self.model.has_sums else self._update, np.zeros(len(log_prior), bool)
+        self.trace = []
+        for _ in range(self.tuning.steps):
+            moved |= update(state, pools, weights, rng)
+            audit = () if self.counts.audit is None else self.counts.audit
+            self.trace.append(np.column_stack([state.coords, state.log_prob, *audit]))
         hypers, chosen, turnover = self.model.hypers(state.coords)[0], [], []
         for pool, weight, shares in zip(pools, weights, before, strict=True):
             residuals, changed = pool.choose(weight, hypers, rng, shares)

@@ -20,7 +20,7 @@ from hiermc.sampler.tally import Tally
 from hiermc.sampler.warmup import first_tuning, retune, scatter
 from hiermc.settings import Settings
 
-OPENING, FIRST_WINDOW = 5, 12
+OPENING, FIRST_WINDOW = 6, 12
 """Warm-up opens with a few steps that test the search's fit, and a posterior that matches it needs no more."""
 LONGEST_WINDOW = 384
 """Beyond this many steps a window grows by thinning, so that a slow chain needs no more memory than a fast one."""
@@ -54,6 +54,7 @@ class Course:
         walkers = flat_walkers(model) if settings.method == "flat" else 8 if _is_small(model) else 4
         rng = stream(settings.seed, _SEARCH)
         tuning = first_tuning(model, *search(model, rng, watch), walkers, rng)
+        tuning = replace(tuning, steps=1 if settings.method == "flat" else min(tuning.steps, OPENING // 3))
         model = model.focused(tuning.focus)
         ensembles = [
             Ensemble(
@@ -105,8 +106,12 @@ class Course:
         return float(min(stopped / leaving, 1))
 
     def stretch(self, steps: int) -> Stretch:
-        """Up to this many steps, stopping at the next review."""
-        return Stretch(self.steps, min(steps, self.review_at - self.steps), self.thin)
+        """About this many steps, stopping at the next review."""
+        return Stretch(self.steps, min(self._in_sweeps(steps), self.review_at - self.steps), self.thin)
+
+    def _in_sweeps(self, steps: float) -> int:
+        """Rounded up to whole sweeps, since pools are not kept between them."""
+        return -(-int(steps) // self.tuning.steps) * self.tuning.steps
 
     def stuck(self) -> Array:
         """The sources that have hardly moved in some ensemble."""
@@ -136,7 +141,7 @@ class Course:
             self.warm = False
             self._end_warm_up_window(model, settings)
         else:
-            self.review_at = int(self.steps * np.clip(1.03 * growth, 1.08, 2.5))
+            self.review_at = self._in_sweeps(self.steps * np.clip(1.03 * growth, 1.08, 2.5))
         return state
 
     def _end_warm_up_window(self, model: Model, settings: Settings) -> None:
@@ -161,7 +166,7 @@ class Course:
         self.windows += 1
         if steps >= LONGEST_WINDOW or (self.warm and steps * walkers > 16 * ess and self.cut_share() < MOST_CUT):
             self.thin *= 2 if not self.warm else int(steps * walkers / (8 * ess) + 1)
-        self.review_at = LEAST_STEPS if self.warm else int(np.clip(2 * steps, FIRST_WINDOW, LONGEST_WINDOW))
+        self.review_at = self._in_sweeps(LEAST_STEPS if self.warm else np.clip(2 * steps, FIRST_WINDOW, LONGEST_WINDOW))
         self.traces = []
         for ensemble in self.ensembles:
             ensemble.counts = Counts(np.zeros(len(model), int))

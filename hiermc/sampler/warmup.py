@@ -25,7 +25,7 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
         plan = match(model, scores, measured_plan(model), rng)[0]
     nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ modes.roots[0].T
     noise = Noise.of(model, plan, nearby, rng)
-    pairs, updates = choose_effort(model, walkers, noise, np.ones(len(model)), GOOD_RATE)
+    pairs, updates, steps = choose_effort(model, [plan], walkers, noise, np.ones(len(model)), GOOD_RATE)
     single_precision = single_precision_pays(model, [plan], nearby, walkers * pairs.sum(), rng)
     shape, focus = modes, refocus(model, np.add(*modes.offsets(200, rng)), False, rng)
     if len(scores) == 1:
@@ -35,7 +35,7 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
         )
     if shape is not modes:
         focus = refocus(model.focused(focus), np.add(*shape.offsets(200, rng)), False, rng)
-    return Tuning([plan], Jumps(modes, shape), pairs, updates, single_precision, focus)
+    return Tuning([plan], Jumps(modes, shape), pairs, updates, steps, single_precision, focus)
 
 
 def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -81,10 +81,12 @@ def retune(
         plans = [cover(model, plan, ensemble.scores, ensemble.residuals) for plan in plans]
     few = np.concatenate([few, held]) if len(held) > 1 else few
     noise = min((Noise.of(model, plan, few, rng) for plan in plans), key=lambda noise: noise.probed.sum())
-    turnover = np.sum([each.counts.turnover for each in ensembles], 0) * tuning.updates / tried.sum()
+    turnover = np.sum([each.counts.turnover for each in ensembles], 0) * tuning.updates * tuning.steps / tried.sum()
     rate = min(jumps.forgetting(rates) / noise.acceptance(tuning.pairs), GOOD_RATE)
-    pairs, updates = choose_effort(model, walkers, noise, mobility(turnover, tuning.pairs), rate)
-    return Tuning(plans, jumps, pairs, updates, single_precision_pays(model, plans, few, walkers * pairs.sum(), rng))
+    pairs, updates, steps = choose_effort(model, plans, walkers, noise, mobility(turnover, tuning.pairs), rate)
+    return Tuning(
+        plans, jumps, pairs, updates, steps, single_precision_pays(model, plans, few, walkers * pairs.sum(), rng)
+    )
 
 
 def _impossible(model: Model, scores: Array, source: int) -> InputError:

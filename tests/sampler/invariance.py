@@ -48,7 +48,9 @@ class Case:
         plan = [Fit(np.array(self.carried), mean * (-1) ** k, root * 1.8**k) for k in range(branches)]
         roots = np.array([[[0.7, 0], [0.3, 0.6]], [[1.0, 0], [-0.4, 0.8]]])
         shape = Components(np.array([0.7, 0.3]), np.array([[0.6, -0.5], [-0.5, 0.4]]), roots)
-        return Tuning([plan], Jumps(shape, shape), 2 + np.arange(plan[0].mean.shape[1]) % 2, 2, self.single_precision)
+        return Tuning(
+            [plan], Jumps(shape, shape), 2 + np.arange(plan[0].mean.shape[1]) % 2, 1, 2, self.single_precision
+        )
 
 
 def _plain(a, b, rng):

@@ -3,8 +3,11 @@
 Names are imported on first use, so that a command pays only for the layers that it needs.
 """
 
-from importlib import import_module
 from typing import Any
+
+from hiermc.loading import import_lightly
+
+__version__ = "0.2.0"
 
 _MODULES = {
     "runner": "run",
@@ -37,11 +40,9 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return import_module("importlib.metadata").version("hiermc")
     if name not in _HOMES:
         raise AttributeError(f"module 'hiermc' has no attribute '{name}'")
-    return getattr(import_module(f"hiermc.{_HOMES[name]}"), name)
+    return getattr(import_lightly(f"hiermc.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -10,10 +10,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit, ndtr
 
 from hiermc.arrays import Array
 from hiermc.errors import InputError, suggest
+from hiermc.loading import import_lightly
+
+special = import_lightly("scipy.special")  # of the modules that use it, this is the first to be imported
 
 MAX_LENGTH, MAX_DEPTH = 2000, 100
 CONSTANTS = {"pi": np.pi, "inf": np.inf}
@@ -49,9 +51,9 @@ def _and(a: Array, b: Array) -> Array:
 _NUMPY = "sqrt cbrt exp expm1 log log10 log2 log1p abs sign floor ceil sin cos tan arcsin arccos arctan sinh cosh tanh"
 FUNCTIONS: dict[str, tuple[int, Callable[..., Array]]] = {
     **{name: (1, getattr(np, name)) for name in (*_NUMPY.split(), "radians", "degrees")},
-    "expit": (1, expit),
-    "logit": (1, logit),
-    "normal_cdf": (1, ndtr),
+    "expit": (1, special.expit),
+    "logit": (1, special.logit),
+    "normal_cdf": (1, special.ndtr),
     "isfinite": (1, lambda a: np.isfinite(a).astype(a.dtype)),
     "arctan2": (2, np.arctan2),
     "hypot": (2, np.hypot),

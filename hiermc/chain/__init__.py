@@ -1,4 +1,4 @@
-"""Chain files, and the results that they hold. Importing this needs only NumPy and h5py."""
+"""Chain files, and the results that they hold. Importing this needs only NumPy, and reading one h5py."""
 
 from hiermc.chain.record import Curve, Measurement, Record, SourcePosteriors
 from hiermc.chain.result import Result, load

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from hiermc.arrays import Array
 from hiermc.chain import layouts
-from hiermc.chain.popsummary import write_popsummary
 from hiermc.chain.record import Record
 from hiermc.chain.storage import read
 from hiermc.errors import InputError, suggest
@@ -74,6 +73,8 @@ class Result:
 
     def to_popsummary(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the draws, and the population and rate on grids, as a popsummary file."""
+        from hiermc.chain.popsummary import write_popsummary
+
         path = Path(path).expanduser()
         if self.path and path.exists() and self.path.exists() and path.samefile(self.path):
             raise InputError(f"{path} is the chain file itself. Choose another name.")

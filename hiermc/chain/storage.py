@@ -1,16 +1,16 @@
 """Records to and from HDF5. docs/chain-files.md describes the format."""
 
+from __future__ import annotations
+
 import io
 import json
 import os
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import h5py
 import numpy as np
 
 from hiermc.arrays import Array
@@ -18,11 +18,17 @@ from hiermc.chain import layouts, tree
 from hiermc.chain.record import Curve, Measurement, Record, SourcePosteriors
 from hiermc.errors import InputError
 from hiermc.files import replacing
+from hiermc.loading import StandIn, import_lightly
+
+if TYPE_CHECKING:
+    import h5py
+else:
+    h5py = StandIn("h5py")  # much is done with results that never meet a file
 
 FORMAT = 1
 FORMAT_KEY = "hiermc_format"
-PACKAGES = ("hiermc", "numpy", "scipy", "emcee")
-"""Those on which the draws depend."""
+PACKAGES = ("h5py", "hiermc", "numpy", "scipy", "emcee")
+"""Those on which the file and the draws depend."""
 SOURCE_PARTS = ("mean", "sd", "draws", "membership")
 LARGEST_CHUNK = 2**24
 
@@ -227,14 +233,5 @@ def _text(dataset: h5py.Dataset) -> str:
     return dataset[0].decode(errors="surrogatepass")
 
 
-@cache
 def versions() -> dict[str, str]:
-    from importlib.metadata import PackageNotFoundError, version
-
-    found = {"python": platform.python_version(), "h5py": h5py.__version__}
-    for package in PACKAGES:
-        try:
-            found[package] = version(package)
-        except PackageNotFoundError:
-            found[package] = "unknown"
-    return found
+    return {"python": platform.python_version()} | {name: import_lightly(name).__version__ for name in PACKAGES}

@@ -6,6 +6,8 @@ import sys
 import time
 from importlib import import_module
 
+from hiermc.loading import with_stack_room
+
 BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 2, 3, 130
 
 
@@ -16,7 +18,7 @@ def main() -> None:
         os.environ.setdefault(threads, "1")
     gc.set_threshold(200_000)  # at the default, searching the imported modules for cycles adds a fifth to start-up
     try:
-        sys.exit(_status(started))
+        sys.exit(with_stack_room(_status, started))
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     finally:

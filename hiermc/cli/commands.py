@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from hiermc import __version__
 from hiermc.cli import NOT_CONVERGED
 from hiermc.cli.app import (
     AsJson,
@@ -24,9 +25,7 @@ from hiermc.cli.app import (
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        typer.echo(f"hiermc {version('hiermc')}")
+        typer.echo(f"hiermc {__version__}")
         raise typer.Exit
 
 

@@ -5,10 +5,12 @@ layout, so they are taken once here, and arviz-stats is given the scores.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from hiermc.arrays import Array
+from hiermc.loading import import_lightly
 
 MAX_RHAT = 1.01
 MIN_STEPS = 10
@@ -79,20 +81,20 @@ def _normal_scores(column: Array) -> Array:
     return ndtri((ranks - 3 / 8) / (column.size + 1 / 4))[distinct].reshape(column.shape)
 
 
+def _array_stats() -> Any:
+    return import_lightly("arviz_stats.base").array_stats
+
+
 def _ess(column: Array) -> float:
     """With each ensemble's walkers laid end to end, so that the lags follow one walker through time."""
-    from arviz_stats.base import array_stats
-
     if column.min() == column.max():  # arviz-stats would count every draw
         return 0.0
-    return float(np.nan_to_num(array_stats.ess(column.reshape(len(column), -1), method="mean")))
+    return float(np.nan_to_num(_array_stats().ess(column.reshape(len(column), -1), method="mean")))
 
 
 def _rhat(column: Array) -> float:
     """The larger of two split R-hats: halving by walker sees walkers that differ, and by step a common drift."""
-    from arviz_stats.base import array_stats
-
     layouts = np.stack([layout.reshape(len(column), -1) for layout in (column, column.swapaxes(1, 2))])
     with np.errstate(divide="ignore", invalid="ignore"):
-        rhat = float(array_stats.rhat(layouts, method="split").max())
+        rhat = float(_array_stats().rhat(layouts, method="split").max())
     return np.inf if np.isnan(rhat) or len(column) < 2 else rhat

@@ -1,10 +1,10 @@
 """The models to choose between: jobs and finished chains."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import h5py
 import numpy as np
 
 from hiermc.arrays import Array
@@ -17,6 +17,7 @@ from hiermc.job.document import Overrides, Source, read_document
 from hiermc.job.plain_yaml import parse
 from hiermc.model import Model
 from hiermc.own.likelihood import OwnObservations
+from hiermc.readers.formats import HDF5, starts_with
 from hiermc.settings import Settings
 
 Given = Source | Model | Result
@@ -88,7 +89,7 @@ def _name(given: Given, number: int) -> str:
 def _candidate(given: Given, overrides: Overrides, seed: int | None) -> Candidate:
     if isinstance(given, Model):
         return Candidate(Job("model", given, Settings(ess=ESS, seed=seed or 0)))
-    if isinstance(given, str | Path) and Path(given).is_file() and h5py.is_hdf5(given):
+    if isinstance(given, str | Path) and _is_hdf5(Path(given)):
         given = load(given)
     if not isinstance(given, Result):
         document = seeded(read_document(given).overridden(overrides), "sampler.seed", seed)
@@ -110,6 +111,13 @@ def _candidate(given: Given, overrides: Overrides, seed: int | None) -> Candidat
     if changed := [part for part, value in fingerprint(job).items() if given.record.fingerprint.get(part) != value]:
         raise InputError(f"these have changed since the chain was made: {', '.join(changed)}.", (), where)
     return Candidate(job, given)
+
+
+def _is_hdf5(path: Path) -> bool:
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as stream:
+        return starts_with(HDF5, stream)
 
 
 def _same_data(one: Model, other: Model) -> bool:

@@ -11,8 +11,8 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from hiermc import __version__
 from hiermc.chain import Record, Result, read, write
-from hiermc.chain.storage import versions
 from hiermc.diagnostics import Mixing
 from hiermc.errors import InputError
 from hiermc.files import check_writable, refuse_input_as_output, writing
@@ -64,7 +64,7 @@ class Checkpoints:
 
     def save(self, course: Course, unfinished: str = "", mixing: Mixing | None = None) -> Result:
         """`unfinished` says why the run has not reached its end."""
-        path, state = self.job.output, plain(course) | {"version": versions()["hiermc"]}
+        path, state = self.job.output, plain(course) | {"version": __version__}
         record = make_record(self.job, course, self.fingerprint, state, self.started, unfinished, mixing)
         if path is not None:
             # File systems without locks are common on clusters, so a rival run is known by the file that it wrote.
@@ -119,7 +119,7 @@ def rebuilt(kind: Any, value: Any) -> Any:
 
 def _course_in(record: Record, path: Path) -> Course:
     """The state is internal: in another version the same numbers may mean something else, or have another layout."""
-    theirs, ours = record.state.get("version", "unknown"), versions()["hiermc"]
+    theirs, ours = record.state.get("version", "unknown"), __version__
     if theirs == ours:
         with suppress(KeyError, TypeError):
             return rebuilt(Course, record.state)

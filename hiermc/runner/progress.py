@@ -1,13 +1,13 @@
 """The progress bar, on standard error."""
 
 import time
-from typing import Self
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from typing import TYPE_CHECKING, Self
 
 from hiermc.diagnostics import Mixing
 from hiermc.sampler.schedule import Course
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 LOG_EVERY = 30
 """Seconds between lines when standard error is a file, which cannot show a bar."""
@@ -15,26 +15,36 @@ LOG_EVERY = 30
 
 class Bar:
     def __init__(self, text: str, shown: bool) -> None:
-        self.shown = shown
-        console = Console(stderr=True)
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-        self.bar = Progress(*columns, console=console, transient=True, disable=not (shown and console.is_terminal))
-        self.task = self.bar.add_task(text, total=None)
+        self.bar = _progress(text) if shown else None
         self.logged = time.perf_counter() - LOG_EVERY + 2
 
     def __enter__(self) -> Self:
-        self.bar.start()
+        if self.bar:
+            self.bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self.bar.disable:
+        if self.bar and not self.bar.disable:
             self.bar.stop()
 
     def update(self, text: str, completed: float, total: float) -> None:
-        self.bar.update(self.task, description=text, completed=completed, total=total)
-        if self.shown and self.bar.disable and time.perf_counter() > self.logged + LOG_EVERY:
+        if not self.bar:
+            return
+        self.bar.update(self.bar.task_ids[0], description=text, completed=completed, total=total)
+        if self.bar.disable and time.perf_counter() > self.logged + LOG_EVERY:
             self.bar.console.print(text, markup=False, highlight=False)
             self.logged = time.perf_counter()
+
+
+def _progress(text: str) -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    progress.add_task(text, total=None)
+    return progress
 
 
 class Display(Bar):

@@ -5,7 +5,6 @@ import gc
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from importlib import import_module
 from threading import get_ident
 from types import ModuleType
@@ -53,22 +52,21 @@ class StandIn:
     def __init__(self, module: str, name: str = "") -> None:
         self._module, self._name = module, name
 
-    @cached_property
     def _real(self) -> Any:
         module = import_module(self._module)
         return getattr(module, self._name) if self._name else module
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._real, name)
+        return getattr(self._real(), name)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._real(*arguments, **keywords)
+        return self._real()(*arguments, **keywords)
 
     def __mro_entries__(self, _: object) -> tuple[type]:
-        return (self._real,)
+        return (self._real(),)
 
     def __instancecheck__(self, instance: object) -> bool:
-        return isinstance(instance, self._real)
+        return isinstance(instance, self._real())
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         return StandIn, (self._module, self._name)
@@ -104,10 +102,12 @@ def _deferring() -> Iterator[None]:
 def _stand_in(module: str, names: Sequence[str] | None, listed: set[str]) -> StandIn | None:
     """What `__import__` returns for a statement that is listed and would load something."""
     if names and listed.issuperset(f"{module}:{name}" for name in names):
-        holder, loaded = StandIn(module), vars(sys.modules[module]) if module in sys.modules else {}
-        vars(holder).update({name: loaded.get(name) or StandIn(module, name) for name in names})
+        if module in sys.modules and vars(sys.modules[module]).keys() >= set(names):
+            return None
+        holder = StandIn(module)
+        vars(holder).update({name: StandIn(module, name) for name in names})
         return holder
-    if not names and module in listed and module not in sys.modules:
+    if names is None and module in listed and module not in sys.modules:  # C code passes [], and reads sys.modules
         package, _, child = module.partition(".")
         holder = StandIn(package)
         vars(holder).update({child: StandIn(module)} if child else {})

@@ -4,9 +4,10 @@ import gc
 import os
 import sys
 import time
+from contextlib import suppress
 from importlib import import_module
 
-from hiermc.loading import with_stack_room
+from hiermc.loading import import_lightly, with_stack_room
 
 BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 2, 3, 130
 
@@ -31,6 +32,10 @@ def _status(started: float) -> int:
 
     for module in ("commands", "choosing", "comparing"):  # each puts its commands on the app, in this order
         import_module(f"hiermc.cli.{module}")
+    # Plugins have no business with our schemas, and the search for them reads every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    with suppress(ImportError):  # the name is private, so it may go
+        import_lightly("pydantic.plugin._loader")
     try:
         return app(prog_name="hiermc", obj=started)
     except (InputError, OSError) as error:

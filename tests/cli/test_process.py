@@ -8,6 +8,7 @@ import pytest
 
 from hiermc import chain
 from tests.chain.records import make_record
+from tests.job.samples import JOB, write
 
 # Runs the program, and the given statement at each first import of a module `name`.
 WATCHED = """
@@ -43,6 +44,28 @@ def test_summary_imports_little_more_than_h5py(tmp_path):
     chain.write(make_record(steps=400), tmp_path / "a.h5")
     heavy = {"h5py", "scipy", "astropy", "emcee", "matplotlib", "ruamel", "arviz_stats"}
     assert imported_by("summary", tmp_path / "a.h5") & heavy == {"h5py"}
+
+
+def loaded_by(*arguments):
+    """Unlike `imported_by`, whole names, and also what `import_module` brings."""
+    report = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    process = python("-c", f"{report}; from hiermc.cli import main; main()", *arguments)
+    assert process.returncode == 0, process.stderr
+    return set(process.stderr.split())
+
+
+UNUSED = {"scipy.stats", "scipy.linalg", "scipy.sparse", "numpy.f2py", "numpy.testing", "xarray", "astropy"}
+
+
+def test_a_quiet_run_loads_no_library_that_it_does_not_use(tmp_path):
+    write(tmp_path / "job.yaml", JOB)
+    options = ["--set", "sampler.ess=50", "--workers", "1", "--output", tmp_path / "a.h5", "--json", "--quiet"]
+    assert loaded_by("run", tmp_path / "job.yaml", *options) & {*UNUSED, "rich", "emcee"} == {"emcee"}
+
+
+def test_choosing_between_jobs_loads_no_h5py(tmp_path):
+    write(tmp_path / "job.yaml", JOB)
+    assert not loaded_by("select", tmp_path / "job.yaml", "--error", "0.1", "--json") & {*UNUSED, "h5py"}
 
 
 @pytest.mark.parametrize(("given", "seen"), [({}, 1), ({"OPENBLAS_NUM_THREADS": "2"}, 2)])

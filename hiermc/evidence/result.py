@@ -6,17 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from rich.console import Group, RenderableType
-from rich.text import Text
 
 from hiermc.chain import Curve, Result
 from hiermc.chain.curves import tabulate
-from hiermc.chain.report import plain_text, tables
 from hiermc.evidence.marginal import Marginal
 from hiermc.files import write_json
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from rich.console import RenderableType
 
 CURVES = 200
 _COLUMNS = {
@@ -81,7 +79,12 @@ class Choice:
         files = [write_json(self._summary, Path(folder, "select.json"))]
         return files + ([save(self.figure(), Path(folder, "averaged_population.png"))] if self.averaged() else [])
 
-    def __rich__(self) -> RenderableType:
+    def __rich__(self) -> "RenderableType":
+        from rich.console import Group
+        from rich.text import Text
+
+        from hiermc.chain.report import tables
+
         rows = {
             name: {
                 title: form.format(**{k: np.nan if v is None else v for k, v in row.items()})
@@ -96,4 +99,6 @@ class Choice:
         return Group(*tables(rows, "model"), note, *problems)
 
     def __repr__(self) -> str:
+        from hiermc.chain.report import plain_text
+
         return plain_text(self)

@@ -7,9 +7,9 @@ import numpy as np
 
 from hiermc.arrays import Array, evenly
 from hiermc.model import Model
-from hiermc.model.injections import MOST_BEYOND, FoundInjections
-from hiermc.sampler.cut import weighed_share
-from hiermc.sampler.schedule import MOST_CUT, Course
+from hiermc.model.injections import FoundInjections
+from hiermc.sampler.cut import MOST_CUT, weighed_share
+from hiermc.sampler.schedule import Course
 
 MAX_SELECTION_ERROR = 0.7
 """In posterior sds, over all hyper-parameters together. Beyond it a run has not converged."""
@@ -28,15 +28,12 @@ class Findings:
 def findings(model: Model, course: Course, max_variance: float) -> Findings:
     found, model = Findings(), model.focused(course.tuning.focus)
     draws = course.scores.reshape(-1, model.priors.size)
-    few, many = (draws[evenly(len(draws), count)] for count in (32, 300))
     if model.detection:
-        _selection(found, model, few)
+        _selection(found, model, draws[evenly(len(draws), 32)])
     if isinstance(model.detection, FoundInjections):
         found.notes += model.detection.notes
         found.per_draw["detected_fraction"] = np.exp(course.audits.log_fraction)
-        for name, shares in model.detection.beyond(model.population, model.hypers(many)[0]).items():
-            if shares.mean() > MOST_BEYOND:
-                found.problems.append(model.detection.describe_reach(name, shares.mean()))
+        found.problems += model.beyond_injections(draws)
     if model.has_sums and not model.draws_trials:
         _variance(found, model, course, max_variance)
     return found

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from multiprocessing import resource_tracker
 from typing import TYPE_CHECKING, Any
 
 from hiermc.errors import InputError, whole_number
@@ -47,6 +46,8 @@ def _start_trackers() -> None:
 
     loky would start them along with the first worker, which lifts the hold on signals.
     """
+    from multiprocessing import resource_tracker
+
     from loky.backend import resource_tracker as loky_tracker
 
     sys.warnoptions.append("ignore:resource_tracker")  # a new interpreter is given these as its -W options

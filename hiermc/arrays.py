@@ -14,16 +14,19 @@ Values = Mapping[str, Array]
 """Arrays by name that broadcast together: hyper-parameters (walker, 1, 1), source parameters
 (walker, point, source) and catalogue columns (source,)."""
 UNDERFLOW = -700.0
-"""NumPy's exp in float64 is ten times slower on a number that underflows than on -inf."""
+"""NumPy's exp in float64 is many times slower on a number that underflows, and on -inf."""
 
 
 def scaled_exp(log_terms: Array, axis: int) -> tuple[Array, Array]:
     """exp(log_terms - peak) and the peak along `axis`, which is kept with length 1. All -inf gives zeros."""
     peak = log_terms.max(axis, keepdims=True).clip(np.finfo(log_terms.dtype).min, np.finfo(log_terms.dtype).max)
     terms = log_terms - peak
-    if terms.dtype == float and terms.size and terms.min() < UNDERFLOW:
-        np.putmask(terms, terms < UNDERFLOW, -np.inf)
-    return np.exp(terms, out=terms), peak
+    if terms.dtype != float or not (terms.size and terms.min() < UNDERFLOW):
+        return np.exp(terms, out=terms), peak
+    kept = terms >= UNDERFLOW
+    np.exp(terms.clip(UNDERFLOW, 0, out=terms), out=terms)
+    terms *= kept
+    return terms, peak
 
 
 def log_sum_exp(log_terms: Array, axis: int) -> Array:

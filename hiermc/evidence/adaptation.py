@@ -15,7 +15,7 @@ from hiermc.sampler.components import Components
 from hiermc.sampler.cut import MOST_CUT, audited
 from hiermc.sampler.effort import rough_terms
 from hiermc.sampler.focus import refocus
-from hiermc.sampler.jumps import Jumps
+from hiermc.sampler.jumps import KINDS, Jumps
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.search import Watch, search
@@ -30,7 +30,7 @@ NORMAL = 4.0
 """The modes' own fit will do if the posterior is nowhere this many times as dense."""
 STEADY = 0.15
 """Otherwise two rounds in a row must have this effective share of their draws."""
-RATES = np.full(3, 0.35)
+RATES = np.full(KINDS, 0.35)
 """Acceptance rates that leave the sizes of a chain's moves, which are not used here, as they are."""
 
 

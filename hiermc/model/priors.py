@@ -27,6 +27,10 @@ class _Rescaled:
     centre: dict[str, float]
     scale: dict[str, float]
 
+    @property
+    def of(self) -> tuple[str, ...]:
+        return self.distribution.of
+
 
 class Priors:
     """One prior for each hyper-parameter: a distribution, [low, high] for a uniform one, or a number that fixes it."""
@@ -88,6 +92,11 @@ class Priors:
         if outside := [name for name, score in scores.items() if not np.isfinite(score)]:
             raise InputError("must lie inside its prior, and not on an edge.", ("truth", outside[0]))
         return np.array(list(scores.values()), float)
+
+    def simplices(self) -> Array:
+        """For each Dirichlet prior, which scores are its shares: (prior, score)."""
+        owners = np.repeat(np.arange(len(self._steps)), [len(step.of) for step in self._steps])
+        return owners == np.flatnonzero([isinstance(step, Dirichlet) for step in self._steps])[:, None]
 
     def table(self, scores: Array) -> Array:
         """The reported hyper-parameters, (..., name)."""

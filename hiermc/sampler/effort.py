@@ -118,10 +118,10 @@ def single_precision_pays(model: Model, plans: list[Plan], scores: Array, pairs:
     )
 
 
-def rough_terms(model: Model, plan: Plan, scores: Array, rng: np.random.Generator) -> Terms:
+def rough_terms(model: Model, plan: Plan, scores: Array, rng: np.random.Generator, pairs: int = 0) -> Terms:
     """ln posterior from a modest pool, for many draws like `scores`, in the least precision that holds there."""
     single = single_precision_pays(model, [plan], scores, LARGE_SWEEP, rng)
-    return pooled_terms(model, plan, probing_pairs(model), rng, np.float32 if single else np.float64)
+    return pooled_terms(model, plan, max(pairs, probing_pairs(model)), rng, np.float32 if single else np.float64)
 
 
 def _single_precision_suffices(model: Model, plan: Plan, scores: Array, rng: np.random.Generator) -> bool:

@@ -1,9 +1,10 @@
-"""Proposals for the hyper-parameters, of three kinds, built on a mixture that is fitted to the posterior.
+"""Proposals for the hyper-parameters, of four kinds. Three rest on a mixture that is fitted to the posterior.
 
 - A *jump* is an independent draw from the mixture. It is best where the fit is good.
 - A *glide* renews only a part of the walker's place in the mixture. It suits many dimensions, and frees a walker from
   a tail that the mixture underrates.
 - A *step* is a plain random walk, for necks and walls.
+- A *bounce* is a path on a billiard table, for a posterior with many walls. It is tried if jumps fail.
 """
 
 from dataclasses import dataclass, field, replace
@@ -13,12 +14,14 @@ from typing import Self
 import numpy as np
 
 from hiermc.arrays import Array, log_sum_exp
+from hiermc.sampler.billiard import Billiard
 from hiermc.sampler.components import Components
 
-STEP, JUMP, GLIDE = range(3)
-KINDS = 3
+STEP, JUMP, GLIDE, BOUNCE = range(4)
+KINDS = 4
 BROAD_SHARE, FRINGE_SHARE, PRIOR_SHARE = 0.05, 0.2, 0.02
 FIT_DRAWS = 3000
+BOUNCE_TRAVEL = 0.8
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,14 @@ class Jumps:
     shape: Components
     """The same, with further components for skewed and curved posteriors."""
     shares: Array = field(default_factory=lambda: np.array([0.2, 0.5, 0.3]))
-    """Of each kind."""
+    """Of each kind, among the updates that are not bounces."""
     step: float = 1.0
     """The typical length of a step, in posterior widths."""
     renewal: float = 0.3
     """The typical share of the variance that a glide renews."""
+    billiard: Billiard | None = None
+    bouncing: float = 0.0
+    """The share of updates that are bounces."""
 
     @cached_property
     def source(self) -> Components:
@@ -50,6 +56,8 @@ class Jumps:
     def propose(self, scores: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """New scores, ln of their Hastings factors, and their kinds."""
         count, size = scores.shape
+        if self.billiard and rng.random() < self.bouncing:
+            return *self.billiard.propose(scores, rng), np.full(count, BOUNCE)
         centres, offsets = self.source.offsets(count, rng)
         choice, spread = rng.random((2, count, 1))
         kind = np.searchsorted(self.shares.cumsum()[:-1], choice)
@@ -65,7 +73,15 @@ class Jumps:
     def forgetting(self, rates: Array) -> float:
         """The share of a walker's correlation that one update removes, if each kind is accepted at these rates."""
         travel = np.array([self.step**2 / self.shape.means.shape[1] / 2, 1, 1 - (1 - self.renewal) ** 0.5])
-        return float(self.shares @ (rates * np.minimum(travel, 1)))
+        others = self.shares @ (rates[:BOUNCE] * np.minimum(travel, 1))
+        return float(others + self.bouncing * (BOUNCE_TRAVEL * rates[BOUNCE] - others))
+
+    def with_billiard(self, billiard: Billiard | None, rates: Array) -> Self:
+        """Bounces get a trial, and then most updates if they are worth their cost, or else very few."""
+        plain = replace(self, billiard=billiard, bouncing=0.0)
+        if not (billiard and self.billiard):
+            return replace(plain, bouncing=0.7 * bool(billiard))
+        return replace(plain, bouncing=0.85 if BOUNCE_TRAVEL * rates[BOUNCE] > 2 * plain.forgetting(rates) else 0.03)
 
     def retuned(self, scores: Array, effective: float, rates: Array) -> Self:
         """Fit to new draws. The fewer jumps were accepted, the more of them give way to glides."""

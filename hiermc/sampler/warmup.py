@@ -5,18 +5,21 @@ import numpy as np
 from hiermc.arrays import Array
 from hiermc.errors import InputError
 from hiermc.model import Model
+from hiermc.sampler.billiard import Billiard, Flat
 from hiermc.sampler.climb import Peaks
 from hiermc.sampler.components import MIN_SHARE, Components
-from hiermc.sampler.effort import GOOD_RATE, Noise, choose_effort, mobility, single_precision_pays
+from hiermc.sampler.effort import GOOD_RATE, Noise, choose_effort, mobility, rough_terms, single_precision_pays
 from hiermc.sampler.ensemble import Ensemble
 from hiermc.sampler.focus import refocus
-from hiermc.sampler.jumps import Jumps
+from hiermc.sampler.jumps import JUMP, Jumps
 from hiermc.sampler.matching import cover, match, measured_plan
 from hiermc.sampler.move import Tuning
 from hiermc.sampler.outline import outline
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.search import pooled_terms, probing_pairs
+
+LEAST_BOUNCING, POOR_FIT, MOST_GAINS = 5, 0.6, 5_000_000
 
 
 def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.random.Generator) -> Tuning:
@@ -82,11 +85,21 @@ def retune(
     few = np.concatenate([few, held]) if len(held) > 1 else few
     noise = min((Noise.of(model, plan, few, rng) for plan in plans), key=lambda noise: noise.probed.sum())
     turnover = np.sum([each.counts.turnover for each in ensembles], 0) * tuning.updates * tuning.steps / tried.sum()
+    if _may_bounce(model, jumps, rates[JUMP] / noise.acceptance(tuning.pairs)):
+        probes = scores[rng.permutation(len(scores))[: 4 * model.priors.size + 20]]
+        terms = rough_terms(model, plans[0], few[:4], rng, 6 * int(np.median(tuning.pairs)) + 1)
+        jumps = jumps.with_billiard(Billiard.fitted(Flat(model.priors.simplices()), terms, probes), rates)
     rate = min(jumps.forgetting(rates) / noise.acceptance(tuning.pairs), GOOD_RATE)
     pairs, updates, steps = choose_effort(model, plans, walkers, noise, mobility(turnover, tuning.pairs), rate)
     return Tuning(
         plans, jumps, pairs, updates, steps, single_precision_pays(model, plans, few, walkers * pairs.sum(), rng)
     )
+
+
+def _may_bounce(model: Model, jumps: Jumps, fit: float) -> bool:
+    """`fit` is the share of jumps that pools without noise would accept."""
+    suits = len(jumps.modes.shares) == 1 and LEAST_BOUNCING <= model.priors.size <= MOST_GAINS / len(model)
+    return suits and (fit < POOR_FIT or jumps.billiard is not None)
 
 
 def _impossible(model: Model, scores: Array, source: int) -> InputError:

@@ -13,12 +13,12 @@ from hiermc.evidence.marginal import DRAWS, Guide
 from hiermc.model import Model
 from hiermc.sampler.components import Components
 from hiermc.sampler.cut import MOST_CUT, audited
-from hiermc.sampler.effort import rough_terms
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.jumps import KINDS, Jumps
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.search import Watch, search
+from hiermc.sampler.terms import rough_terms
 from hiermc.settings import Settings
 
 ROUNDS, LEAST_DRAWS, DRAWS_PER_SCORE, MATCHED = 16, 96, 32, 12

@@ -14,11 +14,11 @@ from hiermc.model import Model
 from hiermc.model.monte_carlo import Focus
 from hiermc.model.trials import RUN
 from hiermc.sampler.components import Components
-from hiermc.sampler.effort import rough_terms
 from hiermc.sampler.focus import MOST_TRIALS
 from hiermc.sampler.integrals import log_integrals
 from hiermc.sampler.pool import pick, slices
 from hiermc.sampler.proposal import Plan
+from hiermc.sampler.terms import rough_terms
 
 ANCHORS, REPEATS, BATCH, DRAWS = 4, 8, 96, 1000
 LEAST_PAIRS, MOST_PAIRS, FEW_POINTS, TRIALS = 8, 1 << 15, 4000, 3

@@ -13,6 +13,7 @@ from scipy.special import ndtri
 from hiermc.arrays import Array, log_normal, stream
 from hiermc.errors import InputError, suggest, under
 from hiermc.populations import Dirichlet, Distribution, MultivariateNormal, Product, Uniform, Univariate
+from hiermc.populations.power_law import uniform_quantile
 from hiermc.probes import probes
 from hiermc.slots import Computed, Name, Number, Slot, refuse_non_name, slot, with_names
 
@@ -53,23 +54,30 @@ class Priors:
         self.ranges = self._ranges()
         self._steps = self._coordinates()
         self.size = len(self.joint.of)
+        order = [name for step in self._steps for name in step.of]
+        boxes = [step.of[0] for step in self._steps if type(step) is Uniform and not step.needs]
+        self._boxes = {name: order.index(name) for name in boxes}
+        self._box_edges = np.transpose([self.ranges[name] for name in boxes])
 
     def values(self, scores: Array) -> tuple[dict[str, Array], Array]:
         """Every hyper-parameter at these scores, (..., size), and the scores' log density."""
-        values, log_density = dict(self.fixed), np.zeros(scores.shape[:-1])
-        columns = iter(np.moveaxis(scores, -1, 0))
+        values, columns = dict(self.fixed), np.moveaxis(scores, -1, 0)
+        if self._boxes:  # all in one pass, since most priors are of this kind
+            boxed = uniform_quantile(scores[..., list(self._boxes.values())], *self._box_edges)
+            values.update(zip(self._boxes, np.moveaxis(boxed, -1, 0), strict=True))
+        log_density, first = log_normal(scores).sum(-1), 0
         for step in self._steps:
-            if isinstance(step, Univariate):
-                score = next(columns)
-                value = values[step.of[0]] = step.from_score(score, values)
-                log_density += np.where(np.isfinite(value), log_normal(score), -np.inf)
-            elif isinstance(step, Dirichlet):
-                block = np.stack([next(columns) for _ in step.of], -1)
-                values |= step.from_scores(block, values)
-                log_density += np.where(np.isfinite(values[step.of[-1]]), log_normal(block).sum(-1), -np.inf)
-            else:
-                values |= {name: step.centre[name] + step.scale[name] * next(columns) for name in step.scale}
+            own, first = slice(first, first + len(step.of)), first + len(step.of)
+            if isinstance(step, _Rescaled):
+                values |= {n: step.centre[n] + step.scale[n] * z for n, z in zip(step.of, columns[own], strict=True)}
                 log_density += step.distribution.log_density(values) + np.log(list(step.scale.values())).sum()
+                log_density -= log_normal(columns[own]).sum(0)
+            elif step.of[0] not in self._boxes:
+                if isinstance(step, Dirichlet):
+                    values |= step.from_scores(scores[..., own], values)
+                else:
+                    values[step.of[0]] = step.from_score(columns[own.start], values)
+                log_density = np.where(np.isfinite(values[step.of[-1]]), log_density, -np.inf)
         return self.completed(values), log_density
 
     def completed(self, free: dict[str, Array]) -> dict[str, Array]:

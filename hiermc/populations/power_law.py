@@ -20,7 +20,7 @@ def _uniform_score(x: Array, low: Array, high: Array) -> Array:
     return np.copysign(ndtri(np.minimum(below, above) / (high - low)), below - above)
 
 
-def _uniform_quantile(z: Array, low: Array, high: Array) -> Array:
+def uniform_quantile(z: Array, low: Array, high: Array) -> Array:
     from_edge = (high - low) * ndtr(-np.abs(z))
     return np.where(z < 0, low + from_edge, high - from_edge)
 
@@ -37,7 +37,7 @@ class Uniform(Univariate):
         return _uniform_score(x, s.min, s.max)
 
     def quantile(self, z: Array, s: Settings) -> Array:
-        return _uniform_quantile(z, s.min, s.max)
+        return uniform_quantile(z, s.min, s.max)
 
 
 class LogUniform(Logarithmic):
@@ -52,7 +52,7 @@ class LogUniform(Logarithmic):
         return _uniform_score(np.log(x), np.log(s.min), np.log(s.max))
 
     def quantile(self, z: Array, s: Settings) -> Array:
-        return np.clip(np.exp(_uniform_quantile(z, np.log(s.min), np.log(s.max))), s.min, s.max)
+        return np.clip(np.exp(uniform_quantile(z, np.log(s.min), np.log(s.max))), s.min, s.max)
 
 
 class PowerLaw(Logarithmic):

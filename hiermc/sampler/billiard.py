@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
 from hiermc.arrays import Array, log_normal, scaled_exp
-from hiermc.sampler.climb import Terms
+from hiermc.sampler.terms import Terms
 
 LEAPS, DURATION = 8, (1.3, 2.7)
 """A path has this many leaps, and lasts for between these times. In a normal, π/2 gives an independent draw."""

@@ -1,20 +1,17 @@
 """A quasi-Newton climb from many starts at once, without gradients and at any scale."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from hiermc.arrays import Array
-
-Terms = Callable[[Array], Array]
-"""From scores, (start, score), to the terms of ln posterior, (start, 1 + source): the prior's, then the sources'."""
+from hiermc.sampler.terms import Terms
 
 MAX_STEPS, MOST_IDLE = 80, 8
 STRIDES = np.array([1 / 16, 1 / 4, 1, 2.5, 8])
 FINEST = 1e-15
 """Scores are not resolved below this."""
-POLISHES, NUDGE, MOST_MISFIT = 3, 0.1, 0.5
+POLISHES, NUDGE, MOST_MISFIT = 3, 0.2, 0.5
 IMPOSSIBLE_SOURCE = -1e6
 """What a source of zero probability costs, so that a climb prefers fewer of them."""
 

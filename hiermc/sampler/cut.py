@@ -9,7 +9,7 @@ from hiermc.model.trials import RUN
 from hiermc.sampler.components import Components
 from hiermc.sampler.pool import slices
 from hiermc.sampler.proposal import Plan
-from hiermc.sampler.search import pooled_terms, probing_pairs
+from hiermc.sampler.terms import pooled_terms, probing_pairs
 
 MOST_CUT = 0.02
 """The share of the posterior that the limit on the variance may keep out of a converged run."""

@@ -6,13 +6,10 @@ from itertools import pairwise, product
 import numpy as np
 from scipy.special import ndtr
 
-from hiermc.arrays import Array, stream
+from hiermc.arrays import Array
 from hiermc.model import Model
-from hiermc.model.reweighting import ROUNDING
-from hiermc.sampler.climb import Terms
-from hiermc.sampler.pool import Block
-from hiermc.sampler.proposal import Plan
-from hiermc.sampler.search import pooled_terms, probing_pairs
+from hiermc.sampler.proposal import Plan, follows
+from hiermc.sampler.terms import pooled_terms, precision
 
 PAIRS = np.array([2, 3, 5, 7, 11, 17, 23, 31])
 """Primes, which have the most even lattices."""
@@ -45,11 +42,11 @@ class Noise:
     """It falls as pairs to this power: 1 for independent pairs, and more as far as the strata help."""
 
     @classmethod
-    def of(cls, model: Model, plan: Plan, scores: Array, rng: np.random.Generator) -> "Noise":
+    def of(cls, model: Model, plan: Plan, scores: Array, rng: np.random.Generator, dtype: type) -> "Noise":
         index = np.sort(rng.permutation(len(model))[:DECAY_SOURCES])
         few = model.take(index), [fit.take(index) for fit in plan]
-        small, large = (_variances(*few, scores, pairs, rng).sum() + 1e-30 for pairs in (PAIRS[0], PROBE_PAIRS))
-        probed = _variances(model, plan, scores, PAIRS[0], rng)
+        probed = _variances(model, plan, scores, PAIRS[0], rng, dtype)
+        small, large = probed[index].sum() + 1e-30, _variances(*few, scores, PROBE_PAIRS, rng, dtype).sum() + 1e-30
         decay = np.clip(np.log(small / large) / np.log(PROBE_PAIRS / PAIRS[0]), 1, 2)
         return cls(0.8 * probed + 0.2 * probed.mean(), decay)  # so few probes exaggerate how much the sources differ
 
@@ -61,9 +58,9 @@ class Noise:
         return max(float(2 * ndtr(-np.sqrt(self.at(pairs).sum()) / 2)), 1e-9)
 
 
-def _variances(model: Model, plan: Plan, scores: Array, pairs: int, rng: np.random.Generator) -> Array:
+def _variances(model: Model, plan: Plan, scores: Array, pairs: int, rng: np.random.Generator, dtype: type) -> Array:
     probes = int(np.clip(100_000 // len(model), 3, 8))
-    changes = (np.diff(pooled_terms(model, plan, pairs, rng)(scores)[:, 1:], axis=0) for _ in range(probes))
+    changes = (np.diff(pooled_terms(model, plan, pairs, rng, dtype)(scores)[:, 1:], axis=0) for _ in range(probes))
     squares = (np.square(np.nan_to_num(new - old).clip(-2, 2)).mean(0) for old, new in pairwise(changes))
     return sum(squares, np.zeros(len(model))) / (2 * (probes - 1))
 
@@ -85,7 +82,7 @@ def choose_effort(
     affordable = PAIRS[: max(1, np.searchsorted(PAIRS, MAX_POINTS // (points * len(model)), "right"))]
     best = (np.inf, np.full(len(model), PAIRS[0]), 1, 1)
     weighings = STEPS * UPDATES + 1
-    making = model.observations.cost * (weighings / 2 + 0.5 if _follow(model, plans) else 1)
+    making = model.observations.cost * (weighings / 2 + 0.5 if follows(model, plans[0]) else 1)
     for usual, threshold in product(affordable, np.quantile(harm, 1 - HARD_SHARES)):
         hard = (harm > threshold) | (least > usual)
         counts, probed, harms = (np.bincount(hard, each, 2) for each in (None, noise.probed, harm))
@@ -105,30 +102,8 @@ def choose_effort(
     return best[1:]
 
 
-def _follow(model: Model, plans: list[Plan]) -> bool:
-    return any(proposal.follows for plan in plans for proposal in Block.of(model, plan).proposals)
-
-
 def single_precision_pays(model: Model, plans: list[Plan], scores: Array, pairs: int, rng: np.random.Generator) -> bool:
-    """`pairs` is how many are weighed in one go."""
-    return (
-        pairs >= LARGE_SWEEP
-        and not _follow(model, plans)
-        and all(_single_precision_suffices(model, plan, scores, rng) for plan in plans)
-    )
-
-
-def rough_terms(model: Model, plan: Plan, scores: Array, rng: np.random.Generator, pairs: int = 0) -> Terms:
-    """ln posterior from a modest pool, for many draws like `scores`, in the least precision that holds there."""
-    single = single_precision_pays(model, [plan], scores, LARGE_SWEEP, rng)
-    return pooled_terms(model, plan, max(pairs, probing_pairs(model)), rng, np.float32 if single else np.float64)
-
-
-def _single_precision_suffices(model: Model, plan: Plan, scores: Array, rng: np.random.Generator) -> bool:
-    """Whether float32 pools give the same posterior as float64 ones, source by source and in sum."""
-    seed = int(rng.integers(1 << 62))
-    single, double = (pooled_terms(model, plan, 2, stream(seed), dtype)(scores) for dtype in (np.float32, np.float64))
-    error = np.where(single == double, 0, single - double)
+    """For an ensemble that weighs this many pairs in all."""
     # Rounding a constant that all sources share ripples ln posterior on a scale far too fine to move any figure.
     ripple = min(2 * float(np.finfo(np.float32).eps) * len(model), MOST_RIPPLE)
-    return bool(np.abs(error).max() < ROUNDING and np.ptp(error.sum(1)) < ROUNDING + ripple)
+    return pairs >= LARGE_SWEEP and all(precision(model, plan, scores, rng, ripple) is np.float32 for plan in plans)

@@ -21,7 +21,9 @@ STEP, JUMP, GLIDE, BOUNCE = range(4)
 KINDS = 4
 BROAD_SHARE, FRINGE_SHARE, PRIOR_SHARE = 0.05, 0.2, 0.02
 FIT_DRAWS = 3000
-BOUNCE_TRAVEL = 0.8
+BOUNCE_TRAVEL = 0.6
+SELDOM, TRIAL, MOSTLY = 0.03, 0.8, 0.9
+"""Shares of bounces."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ class Jumps:
         prior = Components(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
         return source.plus(fringe, FRINGE_SHARE).plus(prior, PRIOR_SHARE)
 
+    @property
+    def draws_to_fit(self) -> int:
+        """The independent draws that a good fit needs. Bounces need no covariance, and so fewer."""
+        return (4 if self.bouncing > TRIAL else 12) * self.shape.means.shape[1]
+
     def propose(self, scores: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """New scores, ln of their Hastings factors, and their kinds."""
         count, size = scores.shape
@@ -80,8 +87,9 @@ class Jumps:
         """Bounces get a trial, and then most updates if they are worth their cost, or else very few."""
         plain = replace(self, billiard=billiard, bouncing=0.0)
         if not (billiard and self.billiard):
-            return replace(plain, bouncing=0.7 * bool(billiard))
-        return replace(plain, bouncing=0.85 if BOUNCE_TRAVEL * rates[BOUNCE] > 2 * plain.forgetting(rates) else 0.03)
+            return replace(plain, bouncing=TRIAL * bool(billiard))
+        worth = BOUNCE_TRAVEL * rates[BOUNCE] > 1.5 * plain.forgetting(rates)
+        return replace(plain, bouncing=MOSTLY if worth else SELDOM)
 
     def retuned(self, scores: Array, effective: float, rates: Array) -> Self:
         """Fit to new draws. The fewer jumps were accepted, the more of them give way to glides."""

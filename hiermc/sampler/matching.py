@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit
 
-from hiermc.arrays import Array, by_source, scaled_exp
+from hiermc.arrays import Array, Values, by_source, scaled_exp
 from hiermc.likelihoods.base import BASE_SCALE
 from hiermc.model import Model
 from hiermc.model.model import as_rows
@@ -37,8 +37,8 @@ def _limited(model: Model) -> Array:
     return limited
 
 
-def match(model: Model, scores: Array, plan: Plan, rng: np.random.Generator) -> list[Plan]:
-    """One or two plans for these draws, starting from `plan`."""
+def match(model: Model, scores: Array, plan: Plan, rng: np.random.Generator, dtype: type = np.float64) -> list[Plan]:
+    """One or two plans for these draws, starting from `plan`. Frozen points are weighed in `dtype`."""
     if not model.observations.matchable:
         return [measured_plan(model)]
     hypers = model.hypers(scores)[0]
@@ -47,9 +47,11 @@ def match(model: Model, scores: Array, plan: Plan, rng: np.random.Generator) -> 
     for branch, fit, share in zip(model.branches, plan, members, strict=True):
         widths = np.where(limited[:, None], 0, _widths(model, branch, hypers, len(scores)))
         usual, extreme = (carried | limited for carried in _carriers(widths, share))
-        lean.append(_matched(model, branch, _recast(model, fit, usual), hypers, 0.45, rng))
+        lean.append(_matched(model, branch, _recast(model, fit, usual), hypers, 0.45, rng, dtype))
         differs = (extreme != usual).any()
-        eager.append(_matched(model, branch, _recast(model, fit, extreme), hypers, 0.1, rng) if differs else lean[-1])
+        eager.append(
+            _matched(model, branch, _recast(model, fit, extreme), hypers, 0.1, rng, dtype) if differs else lean[-1]
+        )
     same = all(np.array_equal(first.carried, second.carried) for first, second in zip(lean, eager, strict=True))
     return [lean] if same else [lean, eager]
 
@@ -117,17 +119,17 @@ def _recast(model: Model, fit: Fit, carried: Array) -> Fit:
 
 
 def _matched(
-    model: Model, branch: Branch, fit: Fit, hypers: dict[str, Array], least_sd: float, rng: np.random.Generator
+    model: Model, branch: Branch, fit: Fit, hypers: Values, least_sd: float, rng: np.random.Generator, dtype: type
 ) -> Fit:
     """Match moments. A source whose data pin its score to under `least_sd`, as an outlier's do, is not carried."""
-    fit = _anneal(model, branch, fit, hypers, np.arange(len(model)), rng)
+    fit = _anneal(model, branch, fit, hypers, np.arange(len(model)), rng, dtype)
     pinned = fit.carried & (np.square(fit.root).sum(1) < least_sd**2) & ~_limited(model)
     fit = _recast(model, fit, fit.carried & ~pinned)
-    return _anneal(model, branch, fit, hypers, np.flatnonzero(pinned.any(0)), rng)
+    return _anneal(model, branch, fit, hypers, np.flatnonzero(pinned.any(0)), rng, dtype)
 
 
 def _anneal(
-    model: Model, branch: Branch, fit: Fit, hypers: dict[str, Array], unsettled: Array, rng: np.random.Generator
+    model: Model, branch: Branch, fit: Fit, hypers: Values, unsettled: Array, rng: np.random.Generator, dtype: type
 ) -> Fit:
     """Repeat moment matching on the sources whose proposals are still far off."""
     start, fit = fit, Fit(fit.carried, fit.mean.copy(), fit.root.copy())
@@ -142,9 +144,11 @@ def _anneal(
         for run in slices(len(unsettled), base[0].size):
             index = unsettled[run]
             part = fit.take(index)
-            shaped = np.broadcast_to(base[..., None], (*base.shape, len(index)))
-            log_terms = Proposal(model.take(index), branch, part).weigh(shaped, log_base_density(base)[..., None])
-            shift, covariance, settled = _moments(np.fmax(log_terms(hypers), -np.inf), base, bool(branch.components))
+            proposal = Proposal(model.take(index), branch, part)
+            cast: Array = base[..., None].astype(np.float64 if proposal.follows else dtype)
+            log_terms = proposal.weigh(np.broadcast_to(cast, (*base.shape, len(index))), log_base_density(cast))(hypers)
+            log_terms = np.fmax(log_terms, -np.inf, dtype=float)
+            shift, covariance, settled = _moments(log_terms, base, bool(branch.components))
             fit.mean[:, index] += np.einsum("ijn,nj->in", part.root, shift)
             fit.root[..., index] = _stretched(part.root, covariance)
             again.append(index[~settled])

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from hiermc.arrays import Array, log_sum_exp
-from hiermc.sampler.climb import Terms
 from hiermc.sampler.components import Components
+from hiermc.sampler.terms import Terms
 
 ROUNDS, DRAWS, RESAMPLED = 5, 160, 600
 STRICT, LENIENT, DEAR_SOURCES = 0.1, 0.3, 3000

@@ -207,6 +207,11 @@ class Proposal:
         return residuals, np.fmax(log_weight + self.model.observations.log_axes_weight(residuals, values), -np.inf)
 
 
+def follows(model: Model, plan: Plan) -> bool:
+    """Whether the points of any proposal move with the hyper-parameters."""
+    return any(Proposal(model, branch, fit).follows for branch, fit in zip(model.branches, plan, strict=True))
+
+
 def _confine(base: Array, low: Array, high: Array) -> tuple[Array, Array]:
     """Squeeze logistic numbers into (low, high) at the same quantile. Also ln of the mass that is left."""
     e, a, b = base / BASE_SCALE, low / BASE_SCALE, high / BASE_SCALE

@@ -156,7 +156,8 @@ class Course:
             sizes = np.maximum(bulk_ess(scores), 1)
             ess, typical = float(sizes.min()), float(np.median(sizes))
             # Each walker must have forgotten its start, and the fits must rest on enough draws.
-            enough = ess >= max(4 * walkers, 12 * scores.shape[3]) or (self.windows > 2 and self.cut_share() > HOPELESS)
+            needed = max(4 * walkers, before.jumps.draws_to_fit)
+            enough = ess >= needed or (self.windows > 2 and self.cut_share() > HOPELESS)
         model, rng = model.focused(before.focus), stream(settings.seed, _TUNE, self.windows)
         if settings.method == "pooled":
             self.tuning = retune(model, before, self.ensembles, draws, typical, rng)

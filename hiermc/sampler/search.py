@@ -7,11 +7,11 @@ import numpy as np
 from hiermc.arrays import Array, stream
 from hiermc.model import Model
 from hiermc.model.reweighting import agree
-from hiermc.sampler.climb import IMPOSSIBLE_SOURCE, Peaks, Terms, climb, height, polished, widened
+from hiermc.sampler.climb import IMPOSSIBLE_SOURCE, Peaks, climb, height, polished, widened
 from hiermc.sampler.labellings import clustered_starts
 from hiermc.sampler.matching import match, measured_plan
-from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
+from hiermc.sampler.terms import MANY_HYPERS, Terms, pooled_terms, precision, probing_pairs
 
 Watch = Callable[[], None]
 """Called often during the search, which it may end by raising."""
@@ -19,8 +19,6 @@ SUBSETS = (150, 600, 2400)
 """The search moves on to the next of these numbers of sources while the data leave more than one mode standing."""
 FIRST_STARTS, FURTHER_STARTS, PRECISE_STARTS = 16, 32, 4
 SOURCES_PER_HYPER = 8
-BLIND_SIZE = 16
-"""With more hyper-parameters than this, blind starts cannot rival those from clear clusters, and are left out."""
 MAX_ROUNDS = 6
 PROBES = 8
 """Prior draws weighed for each start."""
@@ -56,33 +54,12 @@ def search(model: Model, rng: np.random.Generator, watch: Watch) -> tuple[Peaks,
     return peaks.take(peaks.log_masses >= peaks.log_masses[0] - NEGLIGIBLE), plan
 
 
-def pooled_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype: type = np.float64) -> Terms:
-    """ln prior and each source's ln ∫ L · population, estimated from one fixed pool."""
-    blocks = [Block.of(model, plan, run) for run in slices(len(model), 2 * pairs)]
-    pools = [Pool(block, block.fresh(1, pairs, rng).astype(dtype)) for block in blocks]
-
-    def terms(scores: Array) -> Array:
-        result = np.empty((len(scores), 1 + len(model)))
-        for run in slices(len(scores), 2 * pairs * len(model)):
-            hypers, result[run, 0] = model.log_shared(scores[run])
-            for pool in pools:
-                result[run, 1:][:, pool.block.index] = pool.weights(hypers)[1]
-        return np.fmax(result, -np.inf)
-
-    return terms
-
-
 def _watched(terms: Terms, watch: Watch) -> Terms:
     def watched(scores: Array) -> Array:
         watch()
         return terms(scores)
 
     return watched
-
-
-def probing_pairs(model: Model) -> int:
-    affordable = 32_000 // (len(model) * model.observations.cost)
-    return int(np.clip(affordable, 7 if model.priors.size <= BLIND_SIZE else 3, 127))
 
 
 def _survey(model: Model, known: Peaks | None, rng: np.random.Generator, watch: Watch) -> Peaks:
@@ -111,7 +88,8 @@ def _peaks(model: Model, terms: Terms, known: Peaks | None, rng: np.random.Gener
     starts, clear = clustered_starts(model, rng, watch)
     if starts:
         found.append(_climb_from(terms, np.array(starts), 0.01))
-        clear = clear and model.priors.size > BLIND_SIZE and found[-1].heights.max() > IMPOSSIBLE_SOURCE
+        # With many hyper-parameters, blind starts cannot rival those from clear clusters.
+        clear = clear and model.priors.size > MANY_HYPERS and found[-1].heights.max() > IMPOSSIBLE_SOURCE
     for turn in range(MAX_ROUNDS):
         if not (starts and clear):
             found.append(_explore(model, terms, FURTHER_STARTS if turn else FIRST_STARTS, rng))
@@ -173,19 +151,26 @@ def _distinct(peaks: Peaks, terms: Terms) -> Peaks:
 
 def _refine(model: Model, scores: Array, bases: Array, rng: np.random.Generator, watch: Watch) -> tuple[Peaks, Plan]:
     """Alternate between matching the proposals to a peak and climbing it, on all sources."""
-    plan = match(model, scores, measured_plan(model), rng)[0]
+    dtype = precision(model, measured_plan(model), _around(scores, bases), rng)
+    plan = match(model, scores, measured_plan(model), rng, dtype)[0]
     if np.min([np.abs(fit.mean).max(0) for fit in plan], 0).max() > DRAGGED:
         # Proposals that were dragged to an edge found on a subset would hide the gain from moving it.
         peak = climb(pooled_terms(model, measured_plan(model), probing_pairs(model), rng), scores, bases, 0.5)
         scores, bases = peak.scores, peak.bases
         plan = match(model, scores, measured_plan(model), rng)[0]
     for _ in range(8):
-        terms = _watched(pooled_terms(model, plan, probing_pairs(model), rng), watch)
+        terms = _watched(pooled_terms(model, plan, probing_pairs(model), rng, dtype), watch)
         peak = widened(terms, climb(terms, scores, bases, 0.5))
         # Proposals are stale once the move is a fair part of one source's own uncertainty.
         moved = np.square(np.linalg.pinv(peak.bases[0]) @ (peak.scores - scores)[0]).sum()
         scores, bases = peak.scores, peak.bases
         if moved < max(4, 0.2 * len(model)):
             break
-        plan = match(model, scores, plan, rng)[0]
+        dtype = precision(model, plan, _around(scores, bases), rng)
+        plan = match(model, scores, plan, rng, dtype)[0]
     return polished(terms, peak, rng), plan
+
+
+def _around(scores: Array, bases: Array) -> Array:
+    """One peak, and a point to either side."""
+    return scores + np.outer([0, 1, -1], bases[0].sum(1))

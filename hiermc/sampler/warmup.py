@@ -8,7 +8,7 @@ from hiermc.model import Model
 from hiermc.sampler.billiard import Billiard, Flat
 from hiermc.sampler.climb import Peaks
 from hiermc.sampler.components import MIN_SHARE, Components
-from hiermc.sampler.effort import GOOD_RATE, Noise, choose_effort, mobility, rough_terms, single_precision_pays
+from hiermc.sampler.effort import GOOD_RATE, Noise, choose_effort, mobility, single_precision_pays
 from hiermc.sampler.ensemble import Ensemble
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.jumps import JUMP, Jumps
@@ -17,7 +17,7 @@ from hiermc.sampler.move import Tuning
 from hiermc.sampler.outline import outline
 from hiermc.sampler.pool import Block, Pool, slices
 from hiermc.sampler.proposal import Plan
-from hiermc.sampler.search import pooled_terms, probing_pairs
+from hiermc.sampler.terms import pooled_terms, precision, probing_pairs, rough_terms
 
 LEAST_BOUNCING, POOR_FIT, MOST_GAINS = 5, 0.6, 5_000_000
 
@@ -27,18 +27,17 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
     if len(scores) > 1:
         plan = match(model, scores, measured_plan(model), rng)[0]
     nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ modes.roots[0].T
-    noise = Noise.of(model, plan, nearby, rng)
+    dtype = precision(model, plan, nearby, rng)
+    noise = Noise.of(model, plan, nearby, rng, dtype)
     pairs, updates, steps = choose_effort(model, [plan], walkers, noise, np.ones(len(model)), GOOD_RATE)
-    single_precision = single_precision_pays(model, [plan], nearby, walkers * pairs.sum(), rng)
+    single = dtype is np.float32 or single_precision_pays(model, [plan], nearby, walkers * pairs.sum(), rng)
     shape, focus = modes, refocus(model, np.add(*modes.offsets(200, rng)), False, rng)
     if len(scores) == 1:
-        dtype = np.float32 if single_precision else np.float64
-        shape = outline(
-            pooled_terms(model.focused(focus), plan, probing_pairs(model), rng, dtype), modes, len(model), rng
-        )
+        terms = pooled_terms(model.focused(focus), plan, probing_pairs(model), rng, np.float32 if single else dtype)
+        shape = outline(terms, modes, len(model), rng)
     if shape is not modes:
         focus = refocus(model.focused(focus), np.add(*shape.offsets(200, rng)), False, rng)
-    return Tuning([plan], Jumps(modes, shape), pairs, updates, steps, single_precision, focus)
+    return Tuning([plan], Jumps(modes, shape), pairs, updates, steps, single, focus)
 
 
 def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -79,11 +78,11 @@ def retune(
     # Every mode must stay within reach, but only one that the walkers stay in is worth larger pools.
     centres = jumps.modes.means if len(jumps.modes.shares) > 1 else few[:0]
     held = centres[jumps.modes.shares[: len(centres)] > 2 * MIN_SHARE]
-    plans = match(model, np.concatenate([few, centres]), tuning.plans[0], rng)
+    plans = match(model, np.concatenate([few, centres]), tuning.plans[0], rng, tuning.dtype)
     for ensemble in ensembles:
         plans = [cover(model, plan, ensemble.scores, ensemble.residuals) for plan in plans]
     few = np.concatenate([few, held]) if len(held) > 1 else few
-    noise = min((Noise.of(model, plan, few, rng) for plan in plans), key=lambda noise: noise.probed.sum())
+    noise = min((Noise.of(model, plan, few, rng, tuning.dtype) for plan in plans), key=lambda each: each.probed.sum())
     turnover = np.sum([each.counts.turnover for each in ensembles], 0) * tuning.updates * tuning.steps / tried.sum()
     if _may_bounce(model, jumps, rates[JUMP] / noise.acceptance(tuning.pairs)):
         probes = scores[rng.permutation(len(scores))[: 4 * model.priors.size + 20]]

@@ -1,0 +1,54 @@
+"""ln posterior of the hyper-parameters alone, with the sources summed out by one fixed pool. Tuning rests on it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from hiermc.arrays import Array, stream
+from hiermc.model import Model
+from hiermc.model.reweighting import ROUNDING
+from hiermc.sampler.pool import Block, Pool, slices
+from hiermc.sampler.proposal import Plan, follows
+
+Terms = Callable[[Array], Array]
+"""From scores, (draw, score), to the terms of ln posterior, (draw, 1 + source): the prior's, then the sources'."""
+
+MANY_HYPERS = 16
+
+
+def pooled_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype: type = np.float64) -> Terms:
+    """ln prior and each source's ln ∫ L · population. Only frozen points are weighed in `dtype`."""
+    dtype = np.float64 if follows(model, plan) else dtype
+    blocks = [Block.of(model, plan, run, dtype) for run in slices(len(model), 2 * pairs)]
+    # The base numbers are the same in either precision, so that the two can be compared.
+    pools = [Pool(block, block.fresh(1, pairs, rng, np.float32).astype(dtype, copy=False)) for block in blocks]
+
+    def terms(scores: Array) -> Array:
+        result = np.empty((len(scores), 1 + len(model)))
+        for run in slices(len(scores), 2 * pairs * len(model)):
+            hypers, result[run, 0] = model.log_shared(scores[run])
+            for pool in pools:
+                result[run, 1:][:, pool.block.index] = pool.weights(hypers)[1]
+        return np.fmax(result, -np.inf)
+
+    return terms
+
+
+def probing_pairs(model: Model) -> int:
+    affordable = 32_000 // (len(model) * model.observations.cost)
+    return int(np.clip(affordable, 7 if model.priors.size <= MANY_HYPERS else 3, 127))
+
+
+def rough_terms(model: Model, plan: Plan, scores: Array, rng: np.random.Generator, pairs: int = 0) -> Terms:
+    """For many draws like these few, in the least precision that holds there, from a pool of at least `pairs`."""
+    return pooled_terms(model, plan, max(pairs, probing_pairs(model)), rng, precision(model, plan, scores, rng))
+
+
+def precision(model: Model, plan: Plan, scores: Array, rng: np.random.Generator, ripple: float = 0) -> type:
+    """float32 if it gives the posterior of float64 at these scores, source by source and, but for `ripple`, in sum."""
+    if follows(model, plan):
+        return np.float64
+    seed = int(rng.integers(1 << 62))
+    single, double = (pooled_terms(model, plan, 1, stream(seed), dtype)(scores) for dtype in (np.float32, np.float64))
+    error = np.where(single == double, 0, single - double)
+    return np.float32 if np.abs(error).max() < ROUNDING and np.ptp(error.sum(1)) < ROUNDING + ripple else np.float64

@@ -27,7 +27,7 @@ _job: list[Any] = []
 class Workers:
     def __init__(self, model: Model, settings: Settings, count: int | None) -> None:
         self.model, self.settings = model, settings
-        self.count = min(worker_count(count), settings.ensembles)
+        self.count = None if count is None else worker_count(count)
         self.others: list[tuple[Any, Future[None]]] = []
         self.start_at = time.perf_counter() + PATIENCE * (model.observations.spread[0].size < LARGE_CATALOGUE)
 
@@ -59,8 +59,9 @@ class Workers:
         course.traces.append(np.stack([trace for _, trace in ordered]))
 
     def _start_if_due(self) -> None:
-        if not self.others and time.perf_counter() >= self.start_at:
-            self.others = [start(1, _receive, self.model, self.settings) for _ in range(self.count - 1)]
+        if time.perf_counter() >= self.start_at:
+            self.start_at, count = np.inf, min(worker_count(self.count), self.settings.ensembles)
+            self.others = [start(1, _receive, self.model, self.settings) for _ in range(count - 1)]
 
 
 def _advance(

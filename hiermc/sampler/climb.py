@@ -127,6 +127,16 @@ def polished(terms: Terms, peak: Peaks, rng: np.random.Generator) -> Peaks:
     return peak
 
 
+def recentred(terms: Terms, peak: Peaks) -> Peaks:
+    """One peak, after a Newton step on less noisy terms, if it is near enough to a normal for that."""
+    basis = peak.bases[0]
+    heights = terms(peak.scores + np.concatenate([0 * basis[:1], basis.T, -basis.T])).sum(1)
+    up, down = np.split(heights[1:] - heights[0], 2)
+    if not np.abs(up + down + 1).max() < MOST_MISFIT:
+        return peak
+    return Peaks(peak.scores + basis @ (up - down) / 2, peak.heights, peak.bases)
+
+
 def _with_widths(basis: Array, widths: Array) -> Array:
     """A basis of the covariance plus these variances."""
     return np.linalg.qr(np.concatenate([basis.T, np.diag(widths)])).R.T

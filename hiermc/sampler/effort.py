@@ -16,7 +16,7 @@ PAIRS = np.array([2, 3, 5, 7, 11, 17, 23, 31])
 UPDATES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])
 STEPS = np.array([[1], [2], [4]])
 """More in a sweep would leave too few draws of the sources."""
-GOOD_RATE = 0.8
+GOOD_RATE = 0.9
 HARD_SHARES, HARD_FACTORS = np.array([0, 0.02, 0.06, 0.15, 0.3]), (1.5, 2.5, 4)
 LEAST_ODDS = 0.07
 """Each source gets a pool that gives it these odds of moving in a sweep, if it can be afforded."""
@@ -65,6 +65,16 @@ def _variances(model: Model, plan: Plan, scores: Array, pairs: int, rng: np.rand
     return sum(squares, np.zeros(len(model))) / (2 * (probes - 1))
 
 
+def centring_pairs(model: Model) -> int:
+    """The log of a pool's sum is biased, which moves a mode by a number of sds that grows as √N. This outgrows it."""
+    sizes = _affordable(model)
+    return int(sizes[sizes <= max(len(model) ** 0.5 / 7, sizes[0])][-1])
+
+
+def _affordable(model: Model) -> Array:
+    return PAIRS[: max(1, np.searchsorted(PAIRS, MAX_POINTS // (2 * len(model.branches) * len(model)), "right"))]
+
+
 def mobility(turnover: Array, pairs: Array) -> Array:
     """The odds that one fresh pair replaces a source's present one."""
     return np.clip(turnover / np.maximum(1 - turnover, 1e-9) / (pairs - 1), 1e-4, MOST_ODDS)
@@ -79,7 +89,7 @@ def choose_effort(
     of moving are poor. `ideal_rate` is the share of correlation that an update would remove if pools had no noise.
     """
     points, harm, least = 2 * len(model.branches), noise.probed / odds, 1 + LEAST_ODDS / odds
-    affordable = PAIRS[: max(1, np.searchsorted(PAIRS, MAX_POINTS // (points * len(model)), "right"))]
+    affordable = _affordable(model)
     best = (np.inf, np.full(len(model), PAIRS[0]), 1, 1)
     weighings = STEPS * UPDATES + 1
     making = model.observations.cost * (weighings / 2 + 0.5 if follows(model, plans[0]) else 1)
@@ -88,7 +98,8 @@ def choose_effort(
         counts, probed, harms = (np.bincount(hard, each, 2) for each in (None, noise.probed, harm))
         for factor in HARD_FACTORS:
             pairs = np.array([usual, min(max(factor * usual, least.max()), HARD_FACTORS[-1] * affordable[-1])], int)
-            stay = (1 - ideal_rate * Noise(probed, noise.decay).acceptance(pairs)) ** UPDATES
+            rate = ideal_rate * Noise(probed, noise.decay).acceptance(pairs)
+            stay = (1 - rate * max(rate, 0.6) ** 0.7) ** UPDATES  # refusals come in runs, which costs this much more
             # The precision that pools add in their worst direction, over the posterior's, times how long it lasts.
             added = Noise(probed + harms / (pairs - 1), noise.decay).at(pairs).sum() / (2 * model.priors.size**0.5)
             sweeps = (1 + stay) / (1 - stay + 1e-12) / STEPS + 2 * added / (1 - stay**STEPS + 1e-12)  # for a draw

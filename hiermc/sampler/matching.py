@@ -20,7 +20,7 @@ FEW_SOURCES = 10
 WELL_MEASURED_SHARE = 0.2
 """With this share of well-measured sources, they hold the hyper-parameters, and the rest need not be carried."""
 UNCOVERED = 4.5
-"""A base number that a proposal matched to its source's posterior hardly ever needs."""
+"""A base number that a proposal matched to its source's posterior hardly ever needs, unless there are very many."""
 
 
 def measured_plan(model: Model) -> Plan:
@@ -62,10 +62,10 @@ def cover(model: Model, plan: Plan, scores: Array, residuals: Array) -> Plan:
         return plan
     hypers, rows = model.hypers(scores)[0], as_rows(residuals.astype(float, copy=False))
     shares = model.branch_shares(model.locate(rows, hypers)[0])[:, :, 0] if len(plan) > 1 else np.ones((1, 1, 1))
-    covering = []
+    covering, far = [], max(UNCOVERED, np.sqrt(2 * np.log(residuals.size)) + 0.8)
     for branch, fit, share in zip(model.branches, plan, shares, strict=True):
         base = np.nan_to_num(Proposal(model, branch, fit).base(rows, hypers)[:, :, 0], posinf=0, neginf=0)
-        base *= (np.abs(base).max(0) > UNCOVERED) & (share > 0.5)
+        base *= (np.abs(base).max(0) > far) & (share > 0.5)
         missed, root = base.any((0, 1)), fit.root.copy()
         excess = np.einsum("iwn,jwn->nij", base[..., missed], base[..., missed]) / len(scores)
         root[..., missed] = _stretched(root[..., missed], np.eye(len(base)) + excess)

@@ -14,7 +14,7 @@ from hiermc.model.model import as_rows
 from hiermc.model.monte_carlo import Audit, Focus
 from hiermc.sampler.base_numbers import with_companions
 from hiermc.sampler.jumps import KINDS, Jumps
-from hiermc.sampler.pool import Block, Pool, slices
+from hiermc.sampler.pool import Block, Pool, alike_runs
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.refresh import is_due, refresh
 
@@ -66,8 +66,7 @@ class PooledMove(emcee.moves.Move):
 
     def __init__(self, model: Model, tuning: Tuning, walkers: int, max_variance: float = np.inf) -> None:
         self.model, self.tuning, self.max_variance = model, tuning, max_variance
-        groups = {int(pairs): np.flatnonzero(tuning.pairs == pairs) for pairs in np.unique(tuning.pairs)}
-        runs = [group[run] for pairs, group in groups.items() for run in slices(len(group), walkers * 2 * pairs)]
+        runs = alike_runs(tuning.pairs, walkers)
         self.blocks = [[Block.of(model, plan, run, tuning.dtype) for run in runs] for plan in tuning.plans]
         self.places = np.argsort(np.concatenate(runs), kind="stable")
         """Of each source, among those of all blocks end to end."""

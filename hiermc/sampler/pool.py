@@ -23,6 +23,12 @@ def slices(count: int, cost: int) -> Iterator[slice]:
     return (slice(count * run // runs, count * (run + 1) // runs) for run in range(runs))
 
 
+def alike_runs(pairs: Array, walkers: int) -> list[Array]:
+    """The sources in runs that fit a block, each with one size of pool."""
+    groups = {int(size): np.flatnonzero(pairs == size) for size in np.unique(pairs)}
+    return [group[run] for size, group in groups.items() for run in slices(len(group), walkers * 2 * size)]
+
+
 def pick(weights: Array, rng: np.random.Generator) -> Array:
     """An index along the second axis of (walker, option, source), in proportion to the weights."""
     running = _accumulated(weights.copy())

@@ -10,6 +10,7 @@ from hiermc.diagnostics import Mixing, bulk_ess, mixing
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Audit
 from hiermc.sampler.cut import MOST_CUT
+from hiermc.sampler.effort import PAIRS
 from hiermc.sampler.ensemble import Ensemble, Stretch, Walk
 from hiermc.sampler.flat import FlatWalk, flat_walkers
 from hiermc.sampler.focus import refocus
@@ -30,6 +31,7 @@ GOOD_FIT = 0.55
 """The share of jumps that a posterior accepts if it is nearly normal."""
 LEAST_MOVES = 8
 """How often each source must have moved in each ensemble."""
+STRAGGLERS = 0.01
 HOPELESS = 5 * MOST_CUT
 _SEARCH, _START, _TUNE, _WALK = range(4)
 
@@ -133,16 +135,29 @@ class Course:
         if self.cut_share() > 2 * MOST_CUT and (state.bulk.min() > settings.ess / 5 or self.steps > LONGEST_WINDOW / 2):
             return state
         # A chain this slow has met what its warm-up did not, so it becomes warm-up itself.
-        slow = np.minimum(state.bulk, state.tail).min() < self.trace[..., 0].size / 8 or len(self.stuck())
+        slow = np.minimum(state.bulk, state.tail).min() < self.trace[..., 0].size / (8 * self.tuning.steps**0.5)
         # Each new try must wait twice as long, which bounds what is thrown away.
         waited = self.steps >= min(FIRST_WINDOW * 2 ** (self.windows - 1), 2 * LONGEST_WINDOW)
-        growth = max(state.growth(settings.ess), LEAST_MOVES / max(self._moves().min(), 1))
-        if slow and waited and growth > 3:
+        freeing = 1 if self._hurry_stragglers() else LEAST_MOVES / max(self._moves().min(), 1)
+        growth = max(state.growth(settings.ess), freeing)
+        if waited and (growth if slow else freeing) > 3:
             self.warm = False
             self._end_warm_up_window(model, settings)
         else:
-            self.review_at = self._in_sweeps(self.steps * np.clip(1.03 * growth, 1.08, 2.5))
+            self.review_at = self._in_sweeps(self.steps * np.clip(1.03 * growth, 1.08, 1.7))
         return state
+
+    def _hurry_stragglers(self) -> bool:
+        """Give the largest pools to the sources that have hardly moved, if they are very few and can still gain.
+
+        A large catalogue always has some, which would otherwise set the length of the run.
+        """
+        stuck, pairs = self.stuck(), self.tuning.pairs.copy()
+        if not 0 < len(stuck) <= STRAGGLERS * len(pairs) or pairs[stuck].min() >= PAIRS[-1]:
+            return False
+        pairs[stuck] = np.maximum(pairs[stuck], PAIRS[-1])
+        self.tuning = replace(self.tuning, pairs=pairs)
+        return True
 
     def _end_warm_up_window(self, model: Model, settings: Settings) -> None:
         scores, steps = self.scores[:, :, int(self.windows == 0) :], self.steps

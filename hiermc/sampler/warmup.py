@@ -6,16 +6,16 @@ from hiermc.arrays import Array
 from hiermc.errors import InputError
 from hiermc.model import Model
 from hiermc.sampler.billiard import Billiard, Flat
-from hiermc.sampler.climb import Peaks
+from hiermc.sampler.climb import Peaks, recentred
 from hiermc.sampler.components import MIN_SHARE, Components
-from hiermc.sampler.effort import GOOD_RATE, Noise, choose_effort, mobility, single_precision_pays
+from hiermc.sampler.effort import GOOD_RATE, Noise, centring_pairs, choose_effort, mobility, single_precision_pays
 from hiermc.sampler.ensemble import Ensemble
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.jumps import JUMP, Jumps
 from hiermc.sampler.matching import cover, match, measured_plan
 from hiermc.sampler.move import Tuning
 from hiermc.sampler.outline import outline
-from hiermc.sampler.pool import Block, Pool, slices
+from hiermc.sampler.pool import Block, Pool, alike_runs
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.terms import pooled_terms, precision, probing_pairs, rough_terms
 
@@ -29,6 +29,8 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
     nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ modes.roots[0].T
     dtype = precision(model, plan, nearby, rng)
     noise = Noise.of(model, plan, nearby, rng, dtype)
+    if len(scores) == 1 and centring_pairs(model) > probing_pairs(model):
+        modes = Components.of(recentred(pooled_terms(model, plan, centring_pairs(model), rng, dtype), peaks))
     pairs, updates, steps = choose_effort(model, [plan], walkers, noise, np.ones(len(model)), GOOD_RATE)
     single = dtype is np.float32 or single_precision_pays(model, [plan], nearby, walkers * pairs.sum(), rng)
     shape, focus = modes, refocus(model, np.add(*modes.offsets(200, rng)), False, rng)
@@ -50,13 +52,15 @@ def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.rand
     for attempt in range(28):
         scores[waiting] = modes.means[mode[waiting]] + offsets[waiting] * (-0.7) ** attempt
         hypers, log_prior = model.log_shared(scores[waiting])
-        pairs = 3 if attempt < 4 else 32
+        # Sources that need large pools to move need them most to start in the right place.
+        pairs = np.where(tuning.pairs > tuning.pairs.min(), 17, 3) if attempt < 4 else np.full(len(model), 32)
         possible = np.empty((len(waiting), len(model)), bool)
-        for run in slices(len(model), 2 * pairs * len(waiting)):
+        for run in alike_runs(pairs, len(waiting)):
             block = Block.of(model, tuning.plans[0], run, tuning.dtype)
-            pool = Pool(block, block.fresh(len(waiting), pairs, rng, tuning.dtype))
+            pool = Pool(block, block.fresh(len(waiting), int(pairs[run[0]]), rng, tuning.dtype))
             weights, log_sums = pool.weights(hypers)
-            residuals[waiting, :, run], possible[:, run] = pool.choose(weights, hypers, rng)[0], np.isfinite(log_sums)
+            residuals[np.ix_(waiting, range(residuals.shape[1]), run)] = pool.choose(weights, hypers, rng)[0]
+            possible[:, run] = np.isfinite(log_sums)
         waiting = waiting[~(possible.all(1) & np.isfinite(log_prior))]
         if not len(waiting):
             return scores, residuals

@@ -7,7 +7,7 @@ from typing import Any
 
 from hiermc.loading import import_lightly
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULES = {
     "runner": "run",

@@ -61,10 +61,10 @@ class Priors:
 
     def values(self, scores: Array) -> tuple[dict[str, Array], Array]:
         """Every hyper-parameter at these scores, (..., size), and the scores' log density."""
-        values, columns = dict(self.fixed), np.moveaxis(scores, -1, 0)
+        values, columns = dict(self.fixed), scores.transpose(-1, *range(scores.ndim - 1))
         if self._boxes:  # all in one pass, since most priors are of this kind
-            boxed = uniform_quantile(scores[..., list(self._boxes.values())], *self._box_edges)
-            values.update(zip(self._boxes, np.moveaxis(boxed, -1, 0), strict=True))
+            edges = self._box_edges.reshape(2, -1, *[1] * (scores.ndim - 1))
+            values.update(zip(self._boxes, uniform_quantile(columns[list(self._boxes.values())], *edges), strict=True))
         log_density, first = log_normal(scores).sum(-1), 0
         for step in self._steps:
             own, first = slice(first, first + len(step.of)), first + len(step.of)

@@ -59,7 +59,7 @@ class Noise:
 
 
 def _variances(model: Model, plan: Plan, scores: Array, pairs: int, rng: np.random.Generator, dtype: type) -> Array:
-    probes = int(np.clip(100_000 // len(model), 3, 8))
+    probes = int(np.clip(5000 // len(model), 3, 8))
     changes = (np.diff(pooled_terms(model, plan, pairs, rng, dtype)(scores)[:, 1:], axis=0) for _ in range(probes))
     squares = (np.square(np.nan_to_num(new - old).clip(-2, 2)).mean(0) for old, new in pairwise(changes))
     return sum(squares, np.zeros(len(model))) / (2 * (probes - 1))
@@ -90,10 +90,12 @@ def choose_effort(
     """
     points, harm, least = 2 * len(model.branches), noise.probed / odds, 1 + LEAST_ODDS / odds
     affordable = _affordable(model)
-    best = (np.inf, np.full(len(model), PAIRS[0]), 1, 1)
+    best, best_usual = (np.inf, np.full(len(model), PAIRS[0]), 1, 1), PAIRS[0]
     weighings = STEPS * UPDATES + 1
     making = model.observations.cost * (weighings / 2 + 0.5 if follows(model, plans[0]) else 1)
     for usual, threshold in product(affordable, np.quantile(harm, 1 - HARD_SHARES)):
+        if usual > 2.5 * best_usual:
+            break
         hard = (harm > threshold) | (least > usual)
         counts, probed, harms = (np.bincount(hard, each, 2) for each in (None, noise.probed, harm))
         for factor in HARD_FACTORS:
@@ -110,6 +112,7 @@ def choose_effort(
             if cost.min() < best[0]:
                 steps, updates = np.unravel_index(cost.argmin(), cost.shape)
                 best = (cost.min(), np.where(hard, *pairs[::-1]), int(UPDATES[updates]), int(STEPS[steps, 0]))
+                best_usual = usual
     return best[1:]
 
 

@@ -185,19 +185,23 @@ def coming_catalogue(bench: Bench) -> Rows:
 
 
 def evidence(name: str, bench: Bench) -> Rows:
+    """Both sides' times vary with the seed, so both get hiermc's number of seeds."""
     job = JOBS / f"{name}.yaml"
-    ours = timed(*HIERMC, "select", job, "--error", 0.1, *QUIETLY)
     nested = sys.executable, ROOT / "scripts/nested.py", job
-    theirs = timed(*nested)
-    answers = ours.report["models"][name], theirs.report
-    a, b = (f"ln Z = {each['ln_evidence']:.2f} ± {each['error']:.2f}" for each in answers)
-    if abs(answers[0]["ln_evidence"] - answers[1]["ln_evidence"]) > 4 * np.hypot(*(each["error"] for each in answers)):
+    ours = [timed(*HIERMC, "select", job, "--error", 0.1, "--seed", seed, *QUIETLY) for seed in range(bench.seeds)]
+    theirs = [timed(*nested, "--seed", seed) for seed in range(bench.seeds)]
+    answers = [run.report["models"][name] for run in ours], [run.report for run in theirs]
+    logs, errors = (
+        np.median([[each[key] for each in side] for side in answers], 1) for key in ("ln_evidence", "error")
+    )
+    a, b = (f"ln Z = {log:.2f} ± {error:.2f}" for log, error in zip(logs, errors, strict=True))
+    if np.ptp(logs) > 4 * np.hypot(*errors):
         raise ValueError(f"hiermc has {a} and nautilus {b}")
-    cells = f"{a}; {cost([ours])}", f"nautilus: {b}; {cost([theirs])}"
-    yield Row(f"evidence of {name}", *cells, theirs.seconds / ours.seconds)
-    stock = timed(*nested, "--live", 2000, "--networks", 4, "--timeout", PATIENCE * ours.seconds)
-    cells = cost([ours]), f"nautilus: {'done' if stock.report['finished'] else 'stopped unfinished'}; {cost([stock])}"
-    yield Row(f"evidence of {name}, against nautilus's defaults", *cells, stock.seconds / ours.seconds)
+    cells = f"{a}; {cost(ours)}", f"nautilus: {b}; {cost(theirs)}"
+    yield Row(f"evidence of {name}", *cells, seconds(theirs) / seconds(ours))
+    stock = timed(*nested, "--live", 2000, "--networks", 4, "--timeout", PATIENCE * seconds(ours))
+    cells = cost(ours), f"nautilus: {'done' if stock.report['finished'] else 'stopped unfinished'}; {cost([stock])}"
+    yield Row(f"evidence of {name}, against nautilus's defaults", *cells, stock.seconds / seconds(ours))
 
 
 def model_grid(bench: Bench) -> Rows:

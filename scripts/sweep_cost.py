@@ -12,7 +12,7 @@ import numpy as np
 from timing import SHARED
 
 import hiermc
-from hiermc.sampler.ensemble import Stretch, advance
+from hiermc.sampler.group import Stretch, advance
 from hiermc.sampler.schedule import Course, build_move
 
 PAIRS, SWEEPS = 2, 32
@@ -31,7 +31,7 @@ def nanoseconds(work: Callable[[], object], count: int, number: int = 1) -> floa
 def main() -> None:
     job = hiermc.load_job(SHARED / "jobs/galaxy.yaml")
     course = Course.begin(job.model, job.settings)
-    ensemble, walkers = course.ensembles[0], len(course.ensembles[0].scores)
+    group, walkers = course.groups[0], len(course.groups[0].scores)
     x, out = np.random.default_rng(0).uniform(0.1, 1, (2, 2 * PAIRS * walkers * len(job.model))).astype(np.float32)
     rates = {f: nanoseconds(lambda f=f: getattr(np, f)(x, out=out), x.size, 20) for f in MAKING + WEIGHING}
     per_float = nanoseconds(lambda: np.copyto(out, x), 2 * x.size, 20)
@@ -39,7 +39,7 @@ def main() -> None:
     for updates in (1, 3):
         tuning = replace(course.tuning, pairs=np.full(len(job.model), PAIRS), updates=updates)
         move, count = build_move(job.model, job.settings, tuning, walkers), SWEEPS * walkers * len(job.model)
-        sweep = nanoseconds(lambda move=move: advance(move, ensemble, Stretch(0, SWEEPS, 1)), count)
+        sweep = nanoseconds(lambda move=move: advance(move, group, Stretch(0, SWEEPS, 1)), count)
         arithmetic = sum(rate * (MAKING[f] + (updates + 1) * WEIGHING[f]) for f, rate in rates.items())
         memory = per_float * (MAKING_FLOATS + (updates + 1) * WEIGHING_FLOATS)
         print(f"| {updates} | {sweep:.0f} ns | {2 * PAIRS * arithmetic:.0f} ns | {2 * PAIRS * memory:.0f} ns |")

@@ -65,8 +65,8 @@ class Checkpoints:
     def save(self, course: Course, unfinished: str = "", mixing: Mixing | None = None) -> Result:
         """`unfinished` says why the run has not reached its end."""
         path, state = self.job.output, plain(course) | {"version": __version__}
-        for ensemble in state["ensembles"]:  # most of the file, and the record has them already
-            ensemble["tally"]["draws"] = None
+        for group in state["groups"]:  # most of the file, and the record has them already
+            group["tally"]["draws"] = None
         record = make_record(self.job, course, self.fingerprint, state, self.started, unfinished, mixing)
         if path is not None:
             # File systems without locks are common on clusters, so a rival run is known by the file that it wrote.
@@ -125,8 +125,8 @@ def _course_in(record: Record, path: Path) -> Course:
     if theirs == ours:
         with suppress(KeyError, TypeError):
             course, draws = rebuilt(Course, record.state), np.stack(list(record.sources.draws.values()), 1)
-            for ensemble, own in zip(course.ensembles, np.split(draws, len(course.ensembles)), strict=True):
-                ensemble.tally.draws = own
+            for group, own in zip(course.groups, np.split(draws, len(course.groups)), strict=True):
+                group.tally.draws = own
             return course
     raise InputError(
         f"{path} cannot be resumed, because another version of the sampler wrote it (hiermc {theirs}; this is {ours}). "

@@ -113,7 +113,7 @@ def _problems(model: Model, course: Course, unfinished: str) -> list[str]:
 
 
 def _source_posteriors(model: Model, course: Course) -> SourcePosteriors:
-    tallies = [ensemble.tally for ensemble in course.ensembles]
+    tallies = [group.tally for group in course.groups]
     count = sum(tally.count for tally in tallies)
     mean = np.mean([tally.mean for tally in tallies], 0)
     sd = np.sqrt(sum(tally.squares + tally.count * (tally.mean - mean) ** 2 for tally in tallies) / count)
@@ -123,7 +123,7 @@ def _source_posteriors(model: Model, course: Course) -> SourcePosteriors:
         for label in branch.components:
             membership[label] = membership.get(label, 0) + share
     sweeps = course.trace[..., 0].size * course.thin / course.tuning.steps
-    turnover = np.minimum(np.sum([ensemble.counts.turnover for ensemble in course.ensembles], 0) / sweeps, 1)
+    turnover = np.minimum(sum(group.counts.turnover.sum(0) for group in course.groups) / sweeps, 1)
     mean_of, sd_of, draws_of = (
         dict(zip(model.observations.parameters, rows, strict=True)) for rows in (mean, sd, draws)
     )

@@ -1,4 +1,4 @@
-"""Share the ensembles between this process and others. Where an ensemble runs has no effect on its draws."""
+"""Share the groups of ensembles between this process and others. Where a group runs has no effect on its draws."""
 
 import time
 from concurrent.futures import BrokenExecutor, Future
@@ -10,7 +10,7 @@ import numpy as np
 from hiermc.arrays import Array
 from hiermc.model import Model
 from hiermc.runner.processes import start, worker_count
-from hiermc.sampler.ensemble import Ensemble, Stretch, advance
+from hiermc.sampler.group import Group, Stretch, advance
 from hiermc.sampler.move import Tuning
 from hiermc.sampler.schedule import Course, build_move
 from hiermc.settings import Settings
@@ -40,10 +40,12 @@ class Workers:
             executor.shutdown(kill_workers=True)
 
     def advance(self, course: Course, stretch: Stretch) -> None:
-        """Step every ensemble. This process takes a share, and also that of any other that is not up or has died."""
-        self._start_if_due()
+        """Step every group. This process takes a share, and also that of any other that is not up or has died."""
+        if len(course.groups) > 1:
+            self._start_if_due()
         executors = [executor for executor, ready in self.others if ready.done() and not ready.exception()]
-        shares = [course.ensembles[first :: len(executors) + 1] for first in range(len(executors) + 1)]
+        del executors[len(course.groups) - 1 :]
+        shares = [course.groups[first :: len(executors) + 1] for first in range(len(executors) + 1)]
         futures, done = {}, {}
         for first, executor in enumerate(executors, 1):
             with suppress(BrokenExecutor):
@@ -54,9 +56,9 @@ class Workers:
                     done[first] = futures[first].result()
             if first not in done:
                 done[first] = _advance(self.model, self.settings, course.tuning, share, stretch)
-        ordered = [done[number % len(shares)][number // len(shares)] for number in range(len(course.ensembles))]
-        course.ensembles = [ensemble for ensemble, _ in ordered]
-        course.traces.append(np.stack([trace for _, trace in ordered]))
+        ordered = [done[number % len(shares)][number // len(shares)] for number in range(len(course.groups))]
+        course.groups = [group for group, _ in ordered]
+        course.traces.append(np.concatenate([trace for _, trace in ordered]))
 
     def _start_if_due(self) -> None:
         if time.perf_counter() >= self.start_at:
@@ -65,15 +67,15 @@ class Workers:
 
 
 def _advance(
-    model: Model, settings: Settings, tuning: Tuning, ensembles: list[Ensemble], stretch: Stretch
-) -> list[tuple[Ensemble, Array]]:
-    move = build_move(model, settings, tuning, len(ensembles[0].scores))
-    return [advance(move, ensemble, stretch) for ensemble in ensembles]
+    model: Model, settings: Settings, tuning: Tuning, groups: list[Group], stretch: Stretch
+) -> list[tuple[Group, Array]]:
+    move = build_move(model, settings, tuning, len(groups[0].scores))
+    return [advance(move, group, stretch) for group in groups]
 
 
 def _receive(model: Model, settings: Settings) -> None:
     _job[:] = model, settings
 
 
-def _advance_there(tuning: Tuning, ensembles: list[Ensemble], stretch: Stretch) -> list[tuple[Ensemble, Array]]:
-    return _advance(_job[0], _job[1], tuning, ensembles, stretch)
+def _advance_there(tuning: Tuning, groups: list[Group], stretch: Stretch) -> list[tuple[Group, Array]]:
+    return _advance(_job[0], _job[1], tuning, groups, stretch)

@@ -26,6 +26,7 @@ MAX_POINTS = 8_000_000
 """A walker's pools grow beyond the smallest size only up to this many points, which bounds the memory."""
 CALL_COST, BLOCK_COST = 60_000, 25_000
 """Python's overhead for one update, and for a second size of pool in it, in weighed points."""
+GROUP_POINTS = 200_000
 MOST_RIPPLE = 0.25
 LARGE_SWEEP = 4000
 BUILD_CALLS = 4
@@ -69,6 +70,12 @@ def centring_pairs(model: Model) -> int:
     """The log of a pool's sum is biased, which moves a mode by a number of sds that grows as √N. This outgrows it."""
     sizes = _affordable(model)
     return int(sizes[sizes <= max(len(model) ** 0.5 / 7, sizes[0])][-1])
+
+
+def together(model: Model, walkers: int, pairs: Array, ensembles: int) -> int:
+    """How many ensembles to step as one: as many as Python's overhead outweighs. The rest can go to other cores."""
+    points = walkers * (2 * len(model.branches) * pairs.sum() + (model.sums.audit_size if model.has_sums else 0))
+    return max(n for n in range(1, 5) if n == 1 or (ensembles % n == 0 and n * points <= GROUP_POINTS))
 
 
 def _affordable(model: Model) -> Array:

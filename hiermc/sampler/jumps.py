@@ -101,7 +101,7 @@ class Jumps:
         gliding = np.clip(1 - 2 * rates[JUMP], 0, 0.8)
         shape = shape.enriched(scores, effective)
         least = 0.03 if len(shape.shares) == 1 and rates[JUMP] > 0.5 else 0.1  # a normal has no neck for steps to enter
-        stepping = np.clip(step_travel / (step_travel + 4 * rates[JUMP]), least, 0.7)
+        stepping = np.clip(step_travel / (step_travel + 4 * rates[JUMP]) * min(3 - 3 * rates[JUMP], 1), least, 0.7)
         return replace(
             self,
             modes=modes,

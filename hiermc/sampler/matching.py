@@ -67,7 +67,7 @@ def cover(model: Model, plan: Plan, scores: Array, residuals: Array) -> Plan:
         base = np.nan_to_num(Proposal(model, branch, fit).base(rows, hypers)[:, :, 0], posinf=0, neginf=0)
         base *= (np.abs(base).max(0) > far) & (share > 0.5)
         missed, root = base.any((0, 1)), fit.root.copy()
-        excess = np.einsum("iwn,jwn->nij", base[..., missed], base[..., missed]) / len(scores)
+        excess = np.einsum("iwn,jwn->nij", base[..., missed], base[..., missed]) / min(len(scores), 8)
         root[..., missed] = _stretched(root[..., missed], np.eye(len(base)) + excess)
         covering.append(replace(fit, root=root))
     return covering

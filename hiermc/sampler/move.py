@@ -51,7 +51,7 @@ class Counts:
     """What a run of sweeps did."""
 
     turnover: Array
-    """How often each source moved, summed over walkers."""
+    """How often each source moved, summed over walkers: (ensemble, source)."""
     tried: Array = field(default_factory=lambda: np.zeros(KINDS))
     """Updates of the hyper-parameters, by kind; `accepted` likewise."""
     accepted: Array = field(default_factory=lambda: np.zeros(KINDS))
@@ -96,14 +96,17 @@ class PooledMove(emcee.moves.Move):
         hypers, chosen, turnover = self.model.hypers(state.coords)[0], [], []
         for pool, weight, shares in zip(pools, weights, before, strict=True):
             residuals, changed = pool.choose(weight, hypers, rng, shares)
-            turnover.append(changed.sum(0))
+            turnover.append(self._by_ensemble(changed))
             if refreshing:
                 residuals, changed = refresh(pool.block.model, residuals.astype(float), hypers, rng)
-                turnover[-1] += changed.sum(0)
+                turnover[-1] += self._by_ensemble(changed)
             chosen.append(residuals)
         state.blobs = np.concatenate(chosen, -1, dtype=self.tuning.dtype).take(self.places, -1, mode="wrap")
-        self.counts.turnover += np.concatenate(turnover)[self.places]
+        self.counts.turnover += of_sources(np.concatenate(turnover, 1), self.places)
         return state, moved
+
+    def _by_ensemble(self, changed: Array) -> Array:
+        return changed.reshape(len(self.counts.turnover), -1, changed.shape[1]).sum(1)
 
     def _pool(
         self, block: Block, residuals: Array, hypers: dict[str, Array], stratified: bool, rng: np.random.Generator

@@ -10,14 +10,13 @@ from hiermc.diagnostics import Mixing, bulk_ess, mixing
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Audit
 from hiermc.sampler.cut import MOST_CUT
-from hiermc.sampler.effort import PAIRS
-from hiermc.sampler.ensemble import Ensemble, Stretch, Walk
+from hiermc.sampler.effort import PAIRS, together
 from hiermc.sampler.flat import FlatWalk, flat_walkers
 from hiermc.sampler.focus import refocus
+from hiermc.sampler.group import Group, Stretch, Walk, grouped
 from hiermc.sampler.jumps import JUMP
-from hiermc.sampler.move import Counts, PooledMove, Tuning
+from hiermc.sampler.move import PooledMove, Tuning
 from hiermc.sampler.search import Watch, search
-from hiermc.sampler.tally import Tally
 from hiermc.sampler.warmup import first_tuning, retune, scatter
 from hiermc.settings import Settings
 
@@ -41,7 +40,7 @@ class Course:
     """The whole state of a run. Saving it is all that a checkpoint needs."""
 
     tuning: Tuning
-    ensembles: list[Ensemble]
+    groups: list[Group]
     traces: list[Array] = field(default_factory=list)
     """The present window in pieces, each (ensemble, walker, step, column)."""
     review_at: int = OPENING
@@ -55,19 +54,16 @@ class Course:
         keep_freed_memory()
         walkers = flat_walkers(model) if settings.method == "flat" else 8 if _is_small(model) else 4
         rng = stream(settings.seed, _SEARCH)
-        tuning = first_tuning(model, *search(model, rng, watch), walkers, rng)
+        smallest = _together(model, settings, walkers, np.full(len(model), PAIRS[0]))
+        tuning = first_tuning(model, *search(model, rng, watch), walkers * smallest, rng)
         tuning = replace(tuning, steps=1 if settings.method == "flat" else min(tuning.steps, OPENING // 3))
         model = model.focused(tuning.focus)
-        ensembles = [
-            Ensemble(
-                (settings.seed, _WALK, number),
-                *scatter(model, tuning, walkers, number * walkers, stream(settings.seed, _START, number)),
-                Counts(np.zeros(len(model), int)),
-                Tally.empty(model, settings.ensembles),
-            )
+        starts = [
+            scatter(model, tuning, walkers, number * walkers, stream(settings.seed, _START, number))
             for number in range(settings.ensembles)
         ]
-        return cls(tuning, ensembles, thin=walkers // 4 if settings.method == "flat" else 1)
+        thin = walkers // 4 if settings.method == "flat" else 1
+        return cls(tuning, _grouped(model, settings, tuning, starts, 0), thin=thin)
 
     @property
     def steps(self) -> int:
@@ -80,7 +76,7 @@ class Course:
 
     @property
     def scores(self) -> Array:
-        return self.trace[..., : self.ensembles[0].scores.shape[1]]
+        return self.trace[..., : self.groups[0].scores.shape[1]]
 
     @property
     def log_prob(self) -> Array:
@@ -96,7 +92,7 @@ class Course:
         By reversibility, the moves that it stops are that share times the chance that a walker there would leave in
         one sweep. The draws of highest variance stand in for such walkers.
         """
-        stopped = sum(each.counts.cut for each in self.ensembles) / (self.log_prob.size * self.thin)
+        stopped = sum(each.counts.cut for each in self.groups) / (self.log_prob.size * self.thin)
         if not stopped or self.steps < 2:
             return stopped
         variance = np.nan_to_num(self.audits.variance)
@@ -120,7 +116,7 @@ class Course:
         return np.flatnonzero(self._moves() < LEAST_MOVES)
 
     def _moves(self) -> Array:
-        return np.min([each.counts.turnover for each in self.ensembles], 0)
+        return np.concatenate([each.counts.turnover for each in self.groups]).min(0)
 
     @numerical
     def review(self, model: Model, settings: Settings) -> Mixing | None:
@@ -163,7 +159,7 @@ class Course:
         scores, steps = self.scores[:, :, int(self.windows == 0) :], self.steps
         before, draws, walkers = self.tuning, scores.reshape(-1, scores.shape[3]), scores[..., 0, 0].size
         if self.windows == 0:  # too short to measure its ESS, but a jump that is accepted forgets the past
-            tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in self.ensembles], 0)
+            tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in self.groups], 0)
             ess = typical = float(np.clip(accepted[JUMP], 2, len(draws))) / 2
             moves = np.diff(self.scores, axis=2).any(3).mean()
             enough = accepted[JUMP] > GOOD_FIT * tried[JUMP] and moves > GOOD_FIT and not self.cut_share()
@@ -175,7 +171,7 @@ class Course:
             enough = ess >= needed or (self.windows > 2 and self.cut_share() > HOPELESS)
         model, rng = model.focused(before.focus), stream(settings.seed, _TUNE, self.windows)
         if settings.method == "pooled":
-            self.tuning = retune(model, before, self.ensembles, draws, typical, rng)
+            self.tuning = retune(model, before, self.groups, draws, typical, rng)
         settled = enough and _alike(before, self.tuning) and (self.windows > 0 or _is_plain(self.tuning))
         self.tuning = replace(self.tuning, focus=refocus(model, draws, settled, rng))
         self.warm = bool(settled and self.tuning.focus is before.focus)
@@ -184,9 +180,19 @@ class Course:
             self.thin *= 2 if not self.warm else int(steps * walkers / (8 * ess) + 1)
         self.review_at = self._in_sweeps(LEAST_STEPS if self.warm else np.clip(2 * steps, FIRST_WINDOW, LONGEST_WINDOW))
         self.traces = []
-        for ensemble in self.ensembles:
-            ensemble.counts = Counts(np.zeros(len(model), int))
-            ensemble.tally = Tally.empty(model, len(self.ensembles))
+        starts = [ensemble for group in self.groups for ensemble in group.ensembles()]
+        self.groups = _grouped(model, settings, self.tuning, starts, self.groups[0].sweeps)
+
+
+def _together(model: Model, settings: Settings, walkers: int, pairs: Array) -> int:
+    return 1 if settings.method == "flat" else together(model, walkers, pairs, settings.ensembles)
+
+
+def _grouped(
+    model: Model, settings: Settings, tuning: Tuning, starts: list[tuple[Array, Array]], sweeps: int
+) -> list[Group]:
+    count = _together(model, settings, len(starts[0][0]), tuning.pairs)
+    return grouped(model, (settings.seed, _WALK), starts, count, sweeps)
 
 
 def _is_plain(tuning: Tuning) -> bool:

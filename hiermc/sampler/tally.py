@@ -10,7 +10,7 @@ from hiermc.model import Model
 from hiermc.model.model import as_rows
 
 MAX_DRAWS, MAX_VALUES = 1024, 1 << 20
-"""The draws of sources that all ensembles together keep: of each source, and in all."""
+"""The draws of sources that all tallies together keep: of each source, and in all."""
 
 
 @dataclass
@@ -28,9 +28,9 @@ class Tally:
     stride: int = 1
 
     @classmethod
-    def empty(cls, model: Model, ensembles: int) -> Self:
+    def empty(cls, model: Model, groups: int) -> Self:
         shape = (len(model.observations.parameters), len(model))
-        room = max(1, min(MAX_DRAWS, MAX_VALUES // (shape[0] * shape[1])) // ensembles)
+        room = max(1, min(MAX_DRAWS, MAX_VALUES // (shape[0] * shape[1])) // groups)
         shares = np.zeros((len(model.branches), len(model)))
         return cls(room, 0, np.zeros(shape), np.zeros(shape), shares, np.empty((0, *shape)))
 

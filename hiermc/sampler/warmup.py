@@ -9,8 +9,8 @@ from hiermc.sampler.billiard import Billiard, Flat
 from hiermc.sampler.climb import Peaks, recentred
 from hiermc.sampler.components import MIN_SHARE, Components
 from hiermc.sampler.effort import GOOD_RATE, Noise, centring_pairs, choose_effort, mobility, single_precision_pays
-from hiermc.sampler.ensemble import Ensemble
 from hiermc.sampler.focus import refocus
+from hiermc.sampler.group import Group
 from hiermc.sampler.jumps import JUMP, Jumps
 from hiermc.sampler.matching import cover, match, measured_plan
 from hiermc.sampler.move import Tuning
@@ -59,7 +59,7 @@ def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.rand
             block = Block.of(model, tuning.plans[0], run, tuning.dtype)
             pool = Pool(block, block.fresh(len(waiting), int(pairs[run[0]]), rng, tuning.dtype))
             weights, log_sums = pool.weights(hypers)
-            residuals[np.ix_(waiting, range(residuals.shape[1]), run)] = pool.choose(weights, hypers, rng)[0]
+            residuals[np.ix_(waiting, np.arange(residuals.shape[1]), run)] = pool.choose(weights, hypers, rng)[0]
             possible[:, run] = np.isfinite(log_sums)
         waiting = waiting[~(possible.all(1) & np.isfinite(log_prior))]
         if not len(waiting):
@@ -71,11 +71,11 @@ def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.rand
 
 
 def retune(
-    model: Model, tuning: Tuning, ensembles: list[Ensemble], scores: Array, ess: float, rng: np.random.Generator
+    model: Model, tuning: Tuning, groups: list[Group], scores: Array, ess: float, rng: np.random.Generator
 ) -> Tuning:
     """Learn from a window of draws, (draw, score), that is worth `ess` independent ones."""
-    tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in ensembles], 0)
-    walkers = len(ensembles[0].scores)
+    tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in groups], 0)
+    walkers = len(groups[0].scores)
     few = scores[rng.permutation(len(scores))[: int(np.clip(4000 // len(model), 4, 16))]]
     rates = (accepted + 0.35) / (tried + 1)
     jumps = tuning.jumps.retuned(scores, ess, rates)
@@ -83,11 +83,11 @@ def retune(
     centres = jumps.modes.means if len(jumps.modes.shares) > 1 else few[:0]
     held = centres[jumps.modes.shares[: len(centres)] > 2 * MIN_SHARE]
     plans = match(model, np.concatenate([few, centres]), tuning.plans[0], rng, tuning.dtype)
-    for ensemble in ensembles:
-        plans = [cover(model, plan, ensemble.scores, ensemble.residuals) for plan in plans]
+    for group in groups:
+        plans = [cover(model, plan, group.scores, group.residuals) for plan in plans]
     few = np.concatenate([few, held]) if len(held) > 1 else few
     noise = min((Noise.of(model, plan, few, rng, tuning.dtype) for plan in plans), key=lambda each: each.probed.sum())
-    turnover = np.sum([each.counts.turnover for each in ensembles], 0) * tuning.updates * tuning.steps / tried.sum()
+    turnover = sum(each.counts.turnover.sum(0) for each in groups) * tuning.updates * tuning.steps / tried.sum()
     if _may_bounce(model, jumps, rates[JUMP] / noise.acceptance(tuning.pairs)):
         probes = scores[rng.permutation(len(scores))[: 4 * model.priors.size + 20]]
         terms = rough_terms(model, plans[0], few[:4], rng, 6 * int(np.median(tuning.pairs)) + 1)

@@ -3,11 +3,13 @@ import pytest
 
 import hiermc
 from hiermc.runner import workers
+from hiermc.sampler import effort
 from tests.runner.jobs import CLUSTER, SMALL, assert_same_draws
 
 
 @pytest.mark.parametrize(("count", "dying"), [(3, False), (2, True)])
 def test_workers_do_their_share_and_never_change_the_draws(count, dying, monkeypatch):
+    monkeypatch.setattr(effort, "GROUP_POINTS", 0)  # or so small a job would have nothing to share
     alone = hiermc.run(CLUSTER, set=SMALL, output="alone.h5", workers=1)
     enter, advance, teams, shares = workers.Workers.__enter__, workers._advance, [], []
 

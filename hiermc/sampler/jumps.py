@@ -38,6 +38,8 @@ class Jumps:
     """The typical length of a step, in posterior widths."""
     renewal: float = 0.3
     """The typical share of the variance that a glide renews."""
+    recoil: float = 0.0
+    """A jump lands around this share of the way to the walker's mirror image, so that successive errors cancel."""
     billiard: Billiard | None = None
     bouncing: float = 0.0
     """The share of updates that are bounces."""
@@ -70,11 +72,17 @@ class Jumps:
         kind = np.searchsorted(self.shares.cumsum()[:-1], choice)
         # Steps span a decade, and some are up to 100 times shorter in a coordinate, to suit a narrow neck or a wall.
         decades = spread - 0.5 + 2 * np.minimum(rng.random(scores.shape) * (size + 1) - 1, 0)
-        new = np.where(kind == STEP, scores + offsets * self.step / size**0.5 * 10**decades, centres + offsets)
-        if (kind == GLIDE).any():
+        # A jump there and back would need these draws from the mixture. A glide has the ratio of its two ends.
+        middle, spare = self.modes.means[0], (1 - self.recoil**2) ** 0.5
+        there = centres + offsets
+        new = middle + spare * (there - middle) - self.recoil * (scores - middle)
+        back = middle + (scores - middle + self.recoil * (new - middle)) / spare
+        new = np.where(kind == STEP, scores + offsets * self.step / size**0.5 * 10**decades, new)
+        if (gliding := kind == GLIDE).any():
             renewal = np.minimum(self.renewal * 4 ** (spread - 0.5), 1)
-            new = np.where(kind == GLIDE, self.source.nearby(scores, renewal, rng), new)
-        old_density, new_density = log_sum_exp(self.source.log_terms(np.concatenate([scores, new])), 0).reshape(2, -1)
+            new = np.where(gliding, self.source.nearby(scores, renewal, rng), new)
+            back, there = np.where(gliding, scores, back), np.where(gliding, new, there)
+        old_density, new_density = log_sum_exp(self.source.log_terms(np.concatenate([back, there])), 0).reshape(2, -1)
         return new, np.where(kind[:, 0] == STEP, 0, old_density - new_density), kind[:, 0]
 
     def forgetting(self, rates: Array) -> float:

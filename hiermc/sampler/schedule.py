@@ -30,6 +30,7 @@ GOOD_FIT = 0.55
 """The share of jumps that a posterior accepts if it is nearly normal."""
 LEAST_MOVES = 8
 """How often each source must have moved in each ensemble."""
+HANDFUL = 30
 STRAGGLERS = 0.01
 HOPELESS = 5 * MOST_CUT
 _SEARCH, _START, _TUNE, _WALK = range(4)
@@ -52,7 +53,7 @@ class Course:
     @numerical
     def begin(cls, model: Model, settings: Settings, watch: Watch = lambda: None) -> Self:
         keep_freed_memory()
-        walkers = flat_walkers(model) if settings.method == "flat" else 8 if _is_small(model) else 4
+        walkers = flat_walkers(model) if settings.method == "flat" else _walkers(model)
         rng = stream(settings.seed, _SEARCH)
         smallest = _together(model, settings, walkers, np.full(len(model), PAIRS[0]))
         tuning = first_tuning(model, *search(model, rng, watch), walkers * smallest, rng)
@@ -200,11 +201,12 @@ def _is_plain(tuning: Tuning) -> bool:
     return len(tuning.jumps.shape.shares) == len(tuning.plans) == 1
 
 
-def _is_small(model: Model) -> bool:
-    """Whether Python's overhead outweighs a walker's arithmetic, so that more walkers come almost free."""
-    return (len(model) <= 400 or len(model) * model.observations.cost <= 40_000) and (
-        not model.has_sums or model.sums.audit_size < 300_000
-    )
+def _walkers(model: Model) -> int:
+    """More come almost free as far as Python's overhead outweighs a walker's arithmetic."""
+    summed = model.sums.audit_size if model.has_sums else 0
+    if len(model) * len(model.branches) <= HANDFUL and summed < 2000:
+        return 16
+    return 8 if (len(model) <= 400 or len(model) * model.observations.cost <= 40_000) and summed < 300_000 else 4
 
 
 def _alike(before: Tuning, after: Tuning) -> bool:

@@ -1,5 +1,7 @@
 """From nothing to tuned walkers: the first tuning, the walkers' start, and retuning from their draws."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hiermc.arrays import Array
@@ -20,6 +22,7 @@ from hiermc.sampler.proposal import Plan
 from hiermc.sampler.terms import pooled_terms, precision, probing_pairs, rough_terms
 
 LEAST_BOUNCING, POOR_FIT, MOST_GAINS = 5, 0.6, 5_000_000
+NEARLY_ALL, RECOIL = 0.75, 0.35
 
 
 def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.random.Generator) -> Tuning:
@@ -94,6 +97,9 @@ def retune(
         jumps = jumps.with_billiard(Billiard.fitted(Flat(model.priors.simplices()), terms, probes), rates)
     rate = min(jumps.forgetting(rates) / noise.acceptance(tuning.pairs), GOOD_RATE)
     pairs, updates, steps = choose_effort(model, plans, walkers, noise, mobility(turnover, tuning.pairs), rate)
+    # Two recoils in one step would undo each other, and where nearly every jump lands one update is enough.
+    recoils = len(jumps.shape.shares) == 1 and rates[JUMP] > NEARLY_ALL and updates <= 2
+    jumps, updates = replace(jumps, recoil=RECOIL * recoils), 1 if recoils else updates
     return Tuning(
         plans, jumps, pairs, updates, steps, single_precision_pays(model, plans, few, walkers * pairs.sum(), rng)
     )

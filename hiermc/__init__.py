@@ -10,7 +10,7 @@ from hiermc.loading import import_lightly
 __version__ = "0.3.0"
 
 _MODULES = {
-    "runner": "run",
+    "runner.loop": "run",
     "studies.loop": "study",
     "studies.result": "load Study",
     "checking": "check Check",

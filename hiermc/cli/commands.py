@@ -82,7 +82,7 @@ def run(
 
     loaded = load_job(job, assignments or (), seed, output)
 
-    from hiermc.runner import run_job  # after loading, so that a slip in the job is reported without this wait
+    from hiermc.runner.loop import run_job  # after loading, so that a slip in the job is reported without this wait
 
     result = run_job(
         loaded, resume=resume, overwrite=overwrite, workers=workers, progress=not quiet, started=context.obj

@@ -40,8 +40,8 @@ class Candidate:
                 if guide := adapt(self.job.model, self.job.settings, rng):
                     return guide, None
         # The runner takes longer to import than a small job takes to weigh.
-        from hiermc.runner import run_job
         from hiermc.runner.checkpoint import rebuilt
+        from hiermc.runner.loop import run_job
         from hiermc.sampler.schedule import Course
 
         job = replace(self.job, output=file)

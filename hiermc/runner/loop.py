@@ -99,6 +99,7 @@ def run_job(
             if course.steps == course.review_at:
                 mixing = course.review(model, settings)
                 if course.steps == course.review_at:
+                    team.close()  # which frees memory for the file
                     return checkpoints.save(course, mixing=mixing)
             before, stretch = time.perf_counter(), course.stretch(steps)
             team.advance(course, stretch)

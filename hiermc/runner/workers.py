@@ -36,8 +36,11 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for executor, _ready in self.others:
-            executor.shutdown(kill_workers=True)
+        self.close()
+
+    def close(self) -> None:
+        while self.others:
+            self.others.pop()[0].shutdown(kill_workers=True)
 
     def advance(self, course: Course, stretch: Stretch) -> None:
         """Step every group. This process takes a share, and also that of any other that is not up or has died."""

@@ -141,7 +141,8 @@ class Course:
             self.warm = False
             self._end_warm_up_window(model, settings)
         else:
-            self.review_at = self._in_sweeps(self.steps * np.clip(1.03 * growth, 1.08, 1.7))
+            # The figures of a short chain are rough, so a long way is not gone all at once.
+            self.review_at = self._in_sweeps(self.steps * np.clip(1.03 * growth, 1.08, np.clip(0.6 * growth, 1.7, 3)))
         return state
 
     def _hurry_stragglers(self) -> bool:

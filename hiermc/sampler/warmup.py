@@ -52,11 +52,11 @@ def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.rand
     offsets = 1.2 * np.einsum("wij,wj->wi", modes.roots[mode], rng.standard_normal((walkers, model.priors.size)))
     scores, residuals = np.empty(offsets.shape), np.empty((walkers, *model.observations.spread.shape[1:]))
     waiting = np.arange(walkers)
+    hard = tuning.pairs > tuning.pairs.min()  # these would be slow to leave a poor start
     for attempt in range(28):
         scores[waiting] = modes.means[mode[waiting]] + offsets[waiting] * (-0.7) ** attempt
         hypers, log_prior = model.log_shared(scores[waiting])
-        # Sources that need large pools to move need them most to start in the right place.
-        pairs = np.where(tuning.pairs > tuning.pairs.min(), 17, 3) if attempt < 4 else np.full(len(model), 32)
+        pairs = np.where(hard, max(7, centring_pairs(model)), 3) if attempt < 4 else np.full(len(model), 32)
         possible = np.empty((len(waiting), len(model)), bool)
         for run in alike_runs(pairs, len(waiting)):
             block = Block.of(model, tuning.plans[0], run, tuning.dtype)

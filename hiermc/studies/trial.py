@@ -13,7 +13,7 @@ from hiermc.job.parts import Parts, Reader, model_parts
 from hiermc.job.validation import validate
 from hiermc.model import Model, simulate_catalogue
 from hiermc.model.priors import Priors
-from hiermc.runner import run_job
+from hiermc.runner.loop import run_job
 from hiermc.settings import Settings
 from hiermc.studies.rows import CONVERGED, FAILED, FIGURES, UNCONVERGED, Row
 

@@ -66,7 +66,7 @@ class Checkpoints:
         """`unfinished` says why the run has not reached its end."""
         path, state = self.job.output, plain(course) | {"version": __version__}
         for group in state["groups"]:  # most of the file, and the record has them already
-            group["tally"]["draws"] = None
+            group["tally"]["draws"] = {}
         record = make_record(self.job, course, self.fingerprint, state, self.started, unfinished, mixing)
         if path is not None:
             # File systems without locks are common on clusters, so a rival run is known by the file that it wrote.
@@ -126,7 +126,7 @@ def _course_in(record: Record, path: Path) -> Course:
         with suppress(KeyError, TypeError):
             course, draws = rebuilt(Course, record.state), np.stack(list(record.sources.draws.values()), 1)
             for group, own in zip(course.groups, np.split(draws, len(course.groups)), strict=True):
-                group.tally.draws = own
+                group.tally.keep({index * group.tally.stride: x for index, x in enumerate(own)})
             return course
     raise InputError(
         f"{path} cannot be resumed, because another version of the sampler wrote it (hiermc {theirs}; this is {ours}). "

@@ -104,7 +104,7 @@ def run_job(
             before, stretch = time.perf_counter(), course.stretch(steps)
             team.advance(course, stretch)
             step_seconds = (time.perf_counter() - before) / stretch.steps
-            steps = max(1, min(int(BREATH / step_seconds), 8 * steps))
+            steps = max(1, min(int(BREATH / step_seconds), 12 * stretch.steps))
             display.show(course, mixing, step_seconds)
             if reason := reason_to_stop():
                 return checkpoints.save(course, reason)

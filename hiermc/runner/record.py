@@ -117,7 +117,7 @@ def _source_posteriors(model: Model, course: Course) -> SourcePosteriors:
     count = sum(tally.count for tally in tallies)
     mean = np.mean([tally.mean for tally in tallies], 0)
     sd = np.sqrt(sum(tally.squares + tally.count * (tally.mean - mean) ** 2 for tally in tallies) / count)
-    draws = np.concatenate([tally.draws for tally in tallies]).swapaxes(0, 1)
+    draws = np.stack([x for tally in tallies for x in tally.draws.values()], 1)
     membership: dict[str, Array] = {}
     for branch, share in zip(model.branches, np.sum([tally.shares for tally in tallies], 0) / count, strict=True):
         for label in branch.components:

@@ -49,7 +49,9 @@ class Workers:
         executors = [executor for executor, ready in self.others if ready.done() and not ready.exception()]
         del executors[len(course.groups) - 1 :]
         shares = [course.groups[first :: len(executors) + 1] for first in range(len(executors) + 1)]
-        futures, done = {}, {}
+        futures, done, held = {}, {}, [group.tally.draws for group in course.groups]
+        for group in course.groups:  # which would be most of what is sent
+            group.tally.draws = {}
         for first, executor in enumerate(executors, 1):
             with suppress(BrokenExecutor):
                 futures[first] = executor.submit(_advance_there, course.tuning, shares[first], stretch)
@@ -61,6 +63,8 @@ class Workers:
                 done[first] = _advance(self.model, self.settings, course.tuning, share, stretch)
         ordered = [done[number % len(shares)][number // len(shares)] for number in range(len(course.groups))]
         course.groups = [group for group, _ in ordered]
+        for group, draws in zip(course.groups, held, strict=True):
+            group.tally.keep(draws)
         course.traces.append(np.concatenate([trace for _, trace in ordered]))
 
     def _start_if_due(self) -> None:

@@ -106,7 +106,8 @@ class Course:
 
     def stretch(self, steps: int) -> Stretch:
         """About this many steps, stopping at the next review."""
-        return Stretch(self.steps, min(self._in_sweeps(steps), self.review_at - self.steps), self.thin)
+        left = self.review_at - self.steps
+        return Stretch(self.steps, self._in_sweeps(left / max(round(left / steps), 1)), self.thin)
 
     def _in_sweeps(self, steps: float) -> int:
         """Rounded up to whole sweeps, since pools are not kept between them."""

@@ -23,8 +23,8 @@ class Tally:
     squares: Array
     shares: Array
     """Summed branch probabilities, (branch, source)."""
-    draws: Array
-    """Every `stride`th draw, (draw, parameter, source)."""
+    draws: dict[int, Array]
+    """Every `stride`th draw by its number, (parameter, source)."""
     stride: int = 1
 
     @classmethod
@@ -32,19 +32,23 @@ class Tally:
         shape = (len(model.observations.parameters), len(model))
         room = max(1, min(MAX_DRAWS, MAX_VALUES // (shape[0] * shape[1])) // groups)
         shares = np.zeros((len(model.branches), len(model)))
-        return cls(room, 0, np.zeros(shape), np.zeros(shape), shares, np.empty((0, *shape)))
+        return cls(room, 0, np.zeros(shape), np.zeros(shape), shares, {})
 
     def add(self, model: Model, scores: Array, residuals: Array) -> None:
         values = model.locate(as_rows(residuals.astype(float, copy=False)), model.hypers(scores)[0])[0]
         points = np.stack([values[name][:, 0] for name in model.observations.parameters], 1)
         if len(model.branches) > 1:
             self.shares += model.branch_shares(values).sum((1, 2))
-        numbers = self.count + np.arange(len(points))
+        first = self.count
         self.count += len(points)
         offsets = points - self.mean  # Welford's update keeps the precision of 220.001 ± 0.0001
         self.mean += offsets.sum(0) / self.count
         self.squares += (offsets * (points - self.mean)).sum(0)
-        if (due := numbers % self.stride == 0).any():
-            self.draws = np.concatenate([self.draws, points[due]])
-        while len(self.draws) > self.room:
-            self.draws, self.stride = self.draws[::2].copy(), 2 * self.stride
+        while self.count > self.room * self.stride:
+            self.stride *= 2
+        self.keep({number: x.copy() for number, x in enumerate(points, first) if number % self.stride == 0})
+
+    def keep(self, draws: dict[int, Array]) -> None:
+        """Add those of these draws that are due, and drop any that no longer are."""
+        every = sorted((self.draws | draws).items())
+        self.draws = {number: x for number, x in every if number % self.stride == 0}

@@ -8,10 +8,11 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from compare_speed import time_grid
-from contest import HIERMC, QUIETLY, Bench, Row, Rows, compared, cost, logged, rate, seconds, settings, speed
+from contest import HIERMC, QUIETLY, Bench, Row, Rows, compared, cost, logged, seconds, settings, speed
 from peers.models import HISTOGRAM_EDGES, MIXTURE_END, MIXTURE_MEANS
 from ruamel.yaml import YAML
 from timing import ROOT, SHARED, Timed, timed
@@ -133,8 +134,11 @@ def compile_lisa(bench: Bench) -> None:
 def cores(name: str, bench: Bench) -> Rows:
     if name == "lisa":
         compile_lisa(bench)
-    one, two = (bench.runs(JOBS / f"{name}.yaml", "sampler.ess=4000", cores=count) for count in (1, 2))
-    yield Row(f"{name} to an ESS of 4000, two cores", speed(two), f"one core: {speed(one)}", rate(two) / rate(one))
+    # A seed gives the same draws on any number of cores. Its two runs follow each other, since the machine drifts.
+    run = partial(bench.run, JOBS / f"{name}.yaml", "sampler.ess=4000")
+    one, two = map(list, zip(*([run(seed=s, cores=n) for n in (1, 2)] for s in range(bench.seeds)), strict=True))
+    ratio = median(a.seconds / b.seconds for a, b in zip(one, two, strict=True))
+    yield Row(f"{name} to an ESS of 4000, two cores", speed(two), f"one core: {speed(one)}", ratio)
 
 
 def startup(bench: Bench) -> Rows:

@@ -1,4 +1,4 @@
-"""Break each part of the sampler's moves in turn, and show which tests of tests/sampler/test_move.py then fail.
+"""Break each part of the sampler's moves in turn, and show which tests of tests/sampler then fail.
 
 Usage: python scripts/break_the_move.py
 Each failure comes with its drift in standard errors. The exit status is 1 if a fault goes unseen.
@@ -17,12 +17,13 @@ import numpy as np
 from hiermc.likelihoods.base import Axis
 from hiermc.model import Model
 from hiermc.sampler import move, pool, proposal, refresh
+from hiermc.sampler.billiard import Billiard
 from hiermc.sampler.components import Components
 from hiermc.sampler.jumps import Jumps
 from hiermc.sampler.move import PooledMove
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.sampler import test_move
+from tests.sampler import test_billiard, test_move
 
 Function = Callable[..., Any]
 
@@ -81,6 +82,8 @@ FAULTS: dict[str, tuple[object, str, Function]] = {
     "no carried term": (proposal, "log_normal", zeroed()),
     "no truncation mass": (proposal, "_confine", zeroed(1)),
     "no Hastings factor": (Jumps, "propose", zeroed(1)),
+    "no energy of a bounce": (Billiard, "propose", zeroed(1)),
+    "walls that do not turn the ball": (Billiard, "_roll", lambda sound, self, z, v, t: sound(self, z, v.copy(), t)),
     "glide in a random component": (Components, "nearby", misdrawn(gumbel=lambda rng, size: 1e9 * rng.random(size))),
     "glide at a wrong scale": (Components, "nearby", misdrawn(chisquare=lambda rng, _, size: rng.chisquare(12, size))),
     "stale weights after an update": (PooledMove, "_update", stale_weights),
@@ -98,6 +101,7 @@ def failures() -> list[str]:
         ("", test_move.test_pooled_move_keeps_the_posterior),
         ("choice:", test_move.test_the_choice_follows_the_new_weights_and_leaves_the_old_pair),
         ("refresh:", test_move.test_refresh_keeps_the_posterior),
+        ("bounce:", test_billiard.test_a_wrong_stand_in_keeps_a_normal),
         ("proposal:", test_move.test_each_kind_of_proposal_keeps_a_normal),
     ):
         for name in test.pytestmark[0].args[1]:  # type: ignore[attr-defined]

@@ -36,13 +36,13 @@ def main() -> None:
     rates = {f: nanoseconds(lambda f=f: getattr(np, f)(x, out=out), x.size, 20) for f in MAKING + WEIGHING}
     per_float = nanoseconds(lambda: np.copyto(out, x), 2 * x.size, 20)
     print("| Updates | Sweep | Arithmetic | Memory |\n|---|---|---|---|")
-    for updates in (1, 3):
-        tuning = replace(course.tuning, pairs=np.full(len(job.model), PAIRS), updates=updates)
+    for updates, steps in ((1, 1), (2, 4)):
+        tuning = replace(course.tuning, pairs=np.full(len(job.model), PAIRS), updates=updates, steps=steps)
         move, count = build_move(job.model, job.settings, tuning, walkers), SWEEPS * walkers * len(job.model)
-        sweep = nanoseconds(lambda move=move: advance(move, group, Stretch(0, SWEEPS, 1)), count)
-        arithmetic = sum(rate * (MAKING[f] + (updates + 1) * WEIGHING[f]) for f, rate in rates.items())
-        memory = per_float * (MAKING_FLOATS + (updates + 1) * WEIGHING_FLOATS)
-        print(f"| {updates} | {sweep:.0f} ns | {2 * PAIRS * arithmetic:.0f} ns | {2 * PAIRS * memory:.0f} ns |")
+        sweep = nanoseconds(lambda move=move, steps=steps: advance(move, group, Stretch(0, SWEEPS * steps, 1)), count)
+        arithmetic = sum(rate * (MAKING[f] + (updates * steps + 1) * WEIGHING[f]) for f, rate in rates.items())
+        memory = per_float * (MAKING_FLOATS + (updates * steps + 1) * WEIGHING_FLOATS)
+        print(f"| {updates * steps} | {sweep:.0f} ns | {2 * PAIRS * arithmetic:.0f} ns | {2 * PAIRS * memory:.0f} ns |")
 
 
 if __name__ == "__main__":

@@ -140,6 +140,12 @@ class Components:
         return Components(shares, means, self.roots[index])
 
 
+def capped_shares(log_weights: Array, most: float) -> Array:
+    """Importance weights that add up to 1, none of which held over `most` / √count: no one draw should decide."""
+    weights = np.minimum(np.exp(log_weights - log_sum_exp(log_weights, 0)), most * len(log_weights) ** -0.5)
+    return weights / weights.sum()
+
+
 def _trust(signal: Array, noise: Array, most: Array) -> Array:
     """The share of a measured change that is not noise."""
     return most * np.maximum(1 - noise / (signal + 1e-300), 0.2)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hiermc.arrays import Array, scaled_exp, stream
+from hiermc.arrays import Array, stream
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Audit
 from hiermc.model.trials import RUN
-from hiermc.sampler.components import Components
+from hiermc.sampler.components import Components, capped_shares
 from hiermc.sampler.pool import slices
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.terms import pooled_terms, probing_pairs
@@ -30,6 +30,5 @@ def weighed_share(model: Model, shape: Components, plan: Plan, max_variance: flo
     scores = np.add(*proposal.offsets(count, rng))
     audit = audited(model, scores)
     heights = pooled_terms(model, plan, probing_pairs(model), rng)(scores).sum(1) + audit.correction
-    weights = scaled_exp(np.fmax(heights - proposal.log_density(scores), -np.inf), 0)[0]
-    weights = np.minimum(weights, weights.mean() * count**0.5)  # so that no one draw decides
-    return float(weights[~(audit.variance <= max_variance)].sum() / (weights.sum() + 1e-300))
+    shares = capped_shares(np.fmax(heights - proposal.log_density(scores), -np.inf), 1)
+    return float(np.nansum(shares[~(audit.variance <= max_variance)]))

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from hiermc.arrays import Array, log_sum_exp
-from hiermc.sampler.components import Components
+from hiermc.sampler.components import Components, capped_shares
 from hiermc.sampler.terms import Terms
 
 ROUNDS, DRAWS, RESAMPLED = 5, 160, 600
@@ -51,8 +51,6 @@ def _departure(terms: Terms, peak: Components, rng: np.random.Generator) -> floa
 
 def _resampled(scores: Array, log_weights: Array, rng: np.random.Generator) -> tuple[Array, float]:
     """Draws of even weight, and how many independent ones they are worth. That is NaN if all are impossible."""
-    weights = np.exp(log_weights - log_sum_exp(log_weights, 0))
-    weights = np.minimum(weights, 0.5 * len(weights) ** -0.5)  # one find in a tail must not outweigh all the rest
-    weights /= weights.sum()
+    weights = capped_shares(log_weights, 0.5)
     chosen = np.searchsorted(weights.cumsum(), (np.arange(RESAMPLED) + rng.random()) / RESAMPLED)
     return scores[np.minimum(chosen, len(scores) - 1)], float(1 / np.square(weights).sum())

@@ -10,7 +10,7 @@ from hiermc.diagnostics import Mixing, bulk_ess, mixing
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Audit
 from hiermc.sampler.cut import MOST_CUT
-from hiermc.sampler.effort import PAIRS, together
+from hiermc.sampler.effort import PAIRS, choose_walkers, together
 from hiermc.sampler.flat import FlatWalk, flat_walkers
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.group import Group, Stretch, Walk, grouped
@@ -30,8 +30,8 @@ GOOD_FIT = 0.55
 """The share of jumps that a posterior accepts if it is nearly normal."""
 LEAST_MOVES = 8
 """How often each source must have moved in each ensemble."""
-HANDFUL = 30
 STRAGGLERS = 0.01
+"""The share of the sources that may be given larger pools without a new warm-up."""
 HOPELESS = 5 * MOST_CUT
 _SEARCH, _START, _TUNE, _WALK = range(4)
 
@@ -53,7 +53,7 @@ class Course:
     @numerical
     def begin(cls, model: Model, settings: Settings, watch: Watch = lambda: None) -> Self:
         keep_freed_memory()
-        walkers = flat_walkers(model) if settings.method == "flat" else _walkers(model)
+        walkers = flat_walkers(model) if settings.method == "flat" else choose_walkers(model)
         rng = stream(settings.seed, _SEARCH)
         smallest = _together(model, settings, walkers, np.full(len(model), PAIRS[0]))
         tuning = first_tuning(model, *search(model, rng, watch), walkers * smallest, rng)
@@ -201,14 +201,6 @@ def _grouped(
 def _is_plain(tuning: Tuning) -> bool:
     """Whether one normal and one plan describe the posterior."""
     return len(tuning.jumps.shape.shares) == len(tuning.plans) == 1
-
-
-def _walkers(model: Model) -> int:
-    """More come almost free as far as Python's overhead outweighs a walker's arithmetic."""
-    summed = model.sums.audit_size if model.has_sums else 0
-    if len(model) * len(model.branches) <= HANDFUL and summed < 2000:
-        return 16
-    return 8 if (len(model) <= 400 or len(model) * model.observations.cost <= 40_000) and summed < 300_000 else 4
 
 
 def _alike(before: Tuning, after: Tuning) -> bool:

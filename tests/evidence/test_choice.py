@@ -171,3 +171,17 @@ def test_models_of_the_same_samples_may_take_their_parameters_in_any_order():
     ]
     rows = hiermc.select(models, workers=1).summary()["models"]
     assert rows["model_1"]["probability"] == pytest.approx(0.5, abs=4 * rows["model_1"]["probability_error"])
+
+
+@pytest.mark.parametrize("method", ["evidence", "jump"])
+def test_draws_picked_by_a_rough_posterior_that_is_wrong(method, monkeypatch):
+    def misleading(*_):
+        return lambda scores: np.where(scores[:, :1] > 0.4, -np.inf, -np.square(scores - 0.2))
+
+    monkeypatch.setattr("hiermc.evidence.marginal.DEAR_SUMS", 0)
+    monkeypatch.setattr("hiermc.evidence.marginal.rough_terms", misleading)
+    samples = X[:20, None] + 0.3 * np.random.default_rng(0).normal(size=(20, 200))
+    table = {"source": np.repeat(np.arange(20), 200), "x": samples.ravel()}
+    given = [Model(table, hiermc.Samples("flat"), Normal("x", mean="mu", sd=sd), {"mu": (-1, 1)}) for sd in (1, 1.5)]
+    for row, sd in zip(rows(given, method=method).values(), (1, 1.5), strict=True):
+        assert_near(row, integral(np.log(norm.pdf(samples, MU, sd).mean(-1))))

@@ -10,7 +10,7 @@ import emcee
 import numpy as np
 import pytest
 
-from hiermc.sampler.jumps import GLIDE, JUMP, KINDS, STEP
+from hiermc.sampler.jumps import GLIDE, JUMP, STEP
 from hiermc.sampler.move import Counts, PooledMove
 from hiermc.sampler.pool import Block, Pool
 from hiermc.sampler.proposal import Fit
@@ -18,7 +18,7 @@ from hiermc.sampler.refresh import refresh
 from tests.sampler.invariance import CASES, LIMIT, WALKERS, drift, exact_draws
 
 SWEEPS = 7
-PROPOSALS = {"step": STEP, "jump": JUMP, "glide": GLIDE}
+PROPOSALS = {"step": STEP, "jump": JUMP, "glide": GLIDE, "recoil": JUMP}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -45,7 +45,7 @@ def test_refresh_keeps_the_posterior(name):
 
 @pytest.mark.parametrize("name", PROPOSALS)
 def test_each_kind_of_proposal_keeps_a_normal(name):
-    jumps = replace(CASES["frozen"].tuning(1).jumps, shares=np.eye(KINDS)[PROPOSALS[name]])
+    jumps = replace(CASES["frozen"].tuning(1).jumps, shares=np.eye(3)[PROPOSALS[name]], recoil=0.6 * (name == "recoil"))
     rng, width = np.random.default_rng(2), 1.5
     scores = moved = width * rng.standard_normal((WALKERS, 2))
     for _ in range(10 * SWEEPS):

@@ -1,0 +1,72 @@
+"""Steps that share a pool, and ensembles that share a call, give the precision that the run reports."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import hiermc
+from hiermc.sampler.climb import Peaks, recentred
+from hiermc.sampler.effort import PAIRS
+from hiermc.sampler.group import advance
+from hiermc.sampler.schedule import LEAST_MOVES, Course, build_move
+from hiermc.settings import Settings
+
+X = np.random.default_rng(0).normal(0.3, np.hypot(1, 0.5), 300)
+SD = np.hypot(1, 0.5) / len(X) ** 0.5
+SEEDS = 60
+
+
+def model():
+    likelihood = hiermc.Gaussian({"x": hiermc.Measured(error=0.5)})
+    return hiermc.Model({"x": X}, likelihood, hiermc.Normal(of="x", mean="mu", sd=1), {"mu": (-2, 2)})
+
+
+def test_the_scatter_between_seeds_is_what_the_ess_promises():
+    misses = []
+    for seed in range(SEEDS):
+        result = hiermc.run(model(), seed=seed, workers=1)
+        pulls, figures = (result["mu"] - X.mean()) / SD, result.summary()["parameters"]["mu"]
+        tail = ((pulls < -1.6449).mean() - 0.05) / (0.05 * 0.95) ** 0.5
+        misses.append((pulls.mean() * figures["ess"] ** 0.5, tail * figures["ess_tail"] ** 0.5))
+    tuning = result.record.state["tuning"]
+    assert (tuning["steps"], len(result.record.state["groups"])) == (4, 1) and tuning["jumps"]["recoil"] > 0
+    # An rms of 60 values is good to 9%, and the test allows three times that.
+    assert np.sqrt(np.mean(np.square(misses), 0)) == pytest.approx([1, 1], abs=0.27)
+
+
+def sampled_window(course, posterior, settings):
+    move = build_move(posterior, settings, course.tuning, len(course.groups[0].scores))
+    stretch = course.stretch(10_000)
+    course.traces.append(np.concatenate([advance(move, group, stretch)[1] for group in course.groups]))
+
+
+@pytest.mark.parametrize("hurried", [False, True])
+def test_a_slow_source_gets_a_larger_pool_and_only_then_a_new_warm_up(hurried):
+    posterior, settings = model(), Settings()
+    course = Course.begin(posterior, settings)
+    while not course.warm:
+        sampled_window(course, posterior, settings)
+        course.review(posterior, settings)
+    sampled_window(course, posterior, settings)
+    if hurried:
+        course.tuning = replace(course.tuning, pairs=np.full(len(X), PAIRS[-1]))
+    course.groups[0].counts.turnover[1, 7] = LEAST_MOVES // 8
+    steps, windows = course.steps, course.windows
+    course.review(posterior, settings)
+    if hurried:
+        assert (course.steps, course.windows) == (0, windows + 1)
+    else:
+        assert course.review_at > course.steps == steps
+        assert np.flatnonzero(course.tuning.pairs == PAIRS[-1]).tolist() == [7]
+
+
+def test_recentring_finds_the_top_of_a_normal_and_leaves_a_cliff_alone():
+    top, basis = np.array([0.3, -0.2]), np.array([[0.1, 0], [0.05, 0.02]])
+    peak = Peaks((top + basis @ [0.8, -0.5])[None], np.zeros(1), basis[None])
+
+    def normal(scores):
+        return -np.square(np.linalg.solve(basis, (scores - top).T)).T / 2
+
+    assert recentred(normal, peak).scores[0] == pytest.approx(top)
+    assert recentred(lambda scores: np.where(scores > top + 0.1, -np.inf, normal(scores)), peak) is peak

@@ -8,7 +8,7 @@ import numpy as np
 from hiermc.arrays import Array, stream
 from hiermc.errors import InputError
 from hiermc.model import Model
-from hiermc.sampler.move import Counts, Sweeps
+from hiermc.sampler.move import Counts, Step, Sweeps
 
 MAX_PARAMETERS = 250
 
@@ -41,7 +41,8 @@ class FlatWalk:
             joint = next(sampler.sample(joint, store=False, skip_initial_state_check=True))
             counts.turnover += (joint.coords[:, 0] != before).sum()
             scores, residuals = self._split(joint.coords)
-            yield emcee.State(scores, joint.log_prob, residuals), [np.column_stack([scores, joint.log_prob])]
+            step = Step(np.column_stack([scores, joint.log_prob]), residuals)
+            yield emcee.State(scores, joint.log_prob, residuals), [step]
 
     def _split(self, joint: Array) -> tuple[Array, Array]:
         size = self.model.priors.size

@@ -12,10 +12,7 @@ import numpy as np
 from hiermc.arrays import Array, keep_freed_memory, numerical
 from hiermc.model import Model
 from hiermc.sampler.move import Counts, Sweeps
-from hiermc.sampler.tally import Tally
-
-TALLY_VALUES = 4000
-"""Catalogues with more residuals than this, in all branches, are tallied at every fourth step only."""
+from hiermc.sampler.tally import Tally, tally_interval
 
 
 class Walk(Protocol):
@@ -74,16 +71,17 @@ def advance(move: Walk, group: Group, stretch: Stretch) -> tuple[Group, Array]:
     keep_freed_memory()
     state = emcee.State(group.scores, np.zeros(len(group.scores)), group.residuals)
     sweeps = move.walk(state, group.counts, group.key, group.sweeps)
-    tally_every = 4 if group.residuals[0].size * len(move.model.branches) > TALLY_VALUES else 1
+    interval = tally_interval(move.model)
     trace: list[Array] = []
     while len(trace) < stretch.steps:
         taken = []
         for _ in range(stretch.thin):
             state, steps = next(sweeps)
             taken += steps
-        trace += taken[stretch.thin - 1 :: stretch.thin]
         group.sweeps += stretch.thin
-        if (stretch.first + len(trace)) % tally_every == 0 or not group.tally.count:
-            group.tally.add(move.model, state.coords, state.blobs)
+        for row, residuals in taken[stretch.thin - 1 :: stretch.thin]:
+            trace.append(row)
+            if residuals is not None and ((stretch.first + len(trace)) % interval == 0 or not group.tally.count):
+                group.tally.add(move.model, row[:, : group.scores.shape[1]], residuals)
     group.scores, group.residuals = state.coords, state.blobs
     return group, np.stack(np.split(np.stack(trace, 1), len(group.counts.turnover)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count, product
-from typing import Any
+from typing import Any, NamedTuple
 
 import emcee
 import numpy as np
@@ -17,11 +17,21 @@ from hiermc.sampler.jumps import KINDS, Jumps
 from hiermc.sampler.pool import Block, Pool, alike_runs
 from hiermc.sampler.proposal import Plan
 from hiermc.sampler.refresh import is_due, refresh
+from hiermc.sampler.tally import tally_interval
 
-Sweeps = Iterator[tuple[emcee.State, list[Array]]]
-"""The state after each sweep, and its steps' traces: (walker, column), of scores, ln posterior and any audit."""
 UNSTRATIFIED_EVERY = 7
 """Some sweeps do without strata, since no companion could reach a posterior that lies within one."""
+
+
+class Step(NamedTuple):
+    trace: Array
+    """(walker, column): the scores, ln posterior and any audit."""
+    residuals: Array | None
+    """A large catalogue's are drawn only at the end of a sweep."""
+
+
+Sweeps = Iterator[tuple[emcee.State, list[Step]]]
+"""The state after each sweep, and the steps that led to it."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,7 @@ class PooledMove(emcee.moves.Move):
         state.blobs = state.blobs.astype(self.tuning.dtype, copy=False)
         sampler = emcee.EnsembleSampler(*state.coords.shape, log_prob_fn=None, moves=self)
         states = sampler.sample(state, iterations=None, store=False, skip_initial_state_check=True)
-        return ((each, self.trace) for each in states)
+        return ((each, self.steps) for each in states)
 
     def propose(self, _: Any, state: emcee.State) -> tuple[emcee.State, Array]:
         number = next(self.numbers)
@@ -88,11 +98,12 @@ class PooledMove(emcee.moves.Move):
         weights, state.log_prob = self._weigh(pools, hypers, log_prior)
         before = [pool.running_shares(weight) for pool, weight in zip(pools, weights, strict=True)]
         update, moved = self._audited_update if self.model.has_sums else self._update, np.zeros(len(log_prior), bool)
-        self.trace = []
-        for _ in range(self.tuning.steps):
+        self.steps: list[Step] = []
+        for _ in range(self.tuning.steps - 1):
             moved |= update(state, pools, weights, rng)
-            audit = () if self.counts.audit is None else self.counts.audit
-            self.trace.append(np.column_stack([state.coords, state.log_prob, *audit]))
+            glimpse = self._glimpse(state, pools, weights, rng) if tally_interval(self.model) == 1 else None
+            self.steps.append(Step(self._trace(state), glimpse))
+        moved |= update(state, pools, weights, rng)
         hypers, chosen, turnover = self.model.hypers(state.coords)[0], [], []
         for pool, weight, shares in zip(pools, weights, before, strict=True):
             residuals, changed = pool.choose(weight, hypers, rng, shares)
@@ -101,9 +112,23 @@ class PooledMove(emcee.moves.Move):
                 residuals, changed = refresh(pool.block.model, residuals.astype(float), hypers, rng)
                 turnover[-1] += self._by_ensemble(changed)
             chosen.append(residuals)
-        state.blobs = np.concatenate(chosen, -1, dtype=self.tuning.dtype).take(self.places, -1, mode="wrap")
-        self.counts.turnover += of_sources(np.concatenate(turnover, 1), self.places)
+        state.blobs = self._joined(chosen, self.tuning.dtype)
+        self.counts.turnover += self._joined(turnover, int)
+        self.steps.append(Step(self._trace(state), state.blobs))
         return state, moved
+
+    def _trace(self, state: emcee.State) -> Array:
+        audit = () if self.counts.audit is None else self.counts.audit
+        return np.column_stack([state.coords, state.log_prob, *audit])
+
+    def _glimpse(self, state: emcee.State, pools: list[Pool], weights: list[Array], rng: np.random.Generator) -> Array:
+        """A draw of the sources in mid-sweep, for the tally alone."""
+        hypers = self.model.hypers(state.coords)[0]
+        chosen = [pool.choose(weight, hypers, rng)[0] for pool, weight in zip(pools, weights, strict=True)]
+        return self._joined(chosen, self.tuning.dtype)
+
+    def _joined(self, by_block: list[Array], dtype: type) -> Array:
+        return of_sources(np.concatenate(by_block, -1, dtype=dtype), self.places)
 
     def _by_ensemble(self, changed: Array) -> Array:
         return changed.reshape(len(self.counts.turnover), -1, changed.shape[1]).sum(1)

@@ -11,6 +11,12 @@ from hiermc.model.model import as_rows
 
 MAX_DRAWS, MAX_VALUES = 1024, 1 << 20
 """The draws of sources that all tallies together keep: of each source, and in all."""
+MANY_VALUES = 4000
+
+
+def tally_interval(model: Model) -> int:
+    """In steps. A tally of many residuals, counted in all branches, would slow the run if it were taken at each."""
+    return 4 if model.observations.spread[0].size * len(model.branches) > MANY_VALUES else 1
 
 
 @dataclass

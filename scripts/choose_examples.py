@@ -52,8 +52,9 @@ def neutron_stars(folder: Path, workers: int | None) -> None:
 
 def black_holes(folder: Path, workers: int | None) -> None:
     job = JOBS / "black_holes.yaml"
-    no_peak = {"priors.lam": 0, "priors.mpp": 35, "priors.sigpp": 5}
-    weigh("Black holes", {"peak": job, "no_peak": changed(job, no_peak)}, folder, workers)
+    peak = {"sampler.max_variance": 2}  # without a peak, nearly 2% of the posterior lies beyond the default
+    no_peak = peak | {"priors.lam": 0, "priors.mpp": 35, "priors.sigpp": 5}
+    weigh("Black holes", {"peak": changed(job, peak), "no_peak": changed(job, no_peak)}, folder, workers)
 
 
 def bulge(folder: Path, workers: int | None) -> None:

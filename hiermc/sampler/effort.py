@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from hiermc.arrays import Array
+from hiermc.likelihoods.base import Observations
 from hiermc.model import Model
 from hiermc.sampler.proposal import Plan, follows
 from hiermc.sampler.terms import pooled_terms, precision
@@ -82,7 +83,8 @@ def choose_walkers(model: Model) -> int:
 
 def together(model: Model, walkers: int, pairs: Array, ensembles: int) -> int:
     """How many ensembles to step as one: as many as Python's overhead outweighs. The rest can go to other cores."""
-    points = walkers * (2 * len(model.branches) * pairs.sum() + (model.sums.audit_size if model.has_sums else 0))
+    pooled = 2 * len(model.branches) * pairs.sum() * model.observations.cost / Observations.cost
+    points = walkers * (pooled + (model.sums.audit_size if model.has_sums else 0))
     return max(n for n in range(1, 5) if n == 1 or (ensembles % n == 0 and n * points <= GROUP_POINTS))
 
 

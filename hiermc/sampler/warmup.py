@@ -22,7 +22,7 @@ from hiermc.sampler.proposal import Plan
 from hiermc.sampler.terms import pooled_terms, precision, probing_pairs, rough_terms
 
 LEAST_BOUNCING, POOR_FIT, MOST_GAINS = 5, 0.6, 5_000_000
-NEARLY_ALL, RECOIL = 0.75, 0.35
+NEARLY_ALL, QUIET, RECOIL = 0.75, 0.85, 0.35
 
 
 def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.random.Generator) -> Tuning:
@@ -98,7 +98,8 @@ def retune(
     rate = min(jumps.forgetting(rates) / noise.acceptance(tuning.pairs), GOOD_RATE)
     pairs, updates, steps = choose_effort(model, plans, walkers, noise, mobility(turnover, tuning.pairs), rate)
     # Two recoils in one step would undo each other, and where nearly every jump lands one update is enough.
-    recoils = len(jumps.shape.shares) == 1 and rates[JUMP] > NEARLY_ALL and updates <= 2
+    lands = rates[JUMP] > NEARLY_ALL and noise.acceptance(pairs) > QUIET
+    recoils = bool(len(jumps.shape.shares) == 1 and lands and updates <= 2)
     jumps, updates = replace(jumps, recoil=RECOIL * recoils), 1 if recoils else updates
     return Tuning(
         plans, jumps, pairs, updates, steps, single_precision_pays(model, plans, few, walkers * pairs.sum(), rng)

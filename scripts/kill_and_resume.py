@@ -21,7 +21,7 @@ import hiermc
 CONFIGS = Path(__file__).resolve().parents[1] / "configs"
 JOBS = {
     # Large enough for workers to start at once, and saving so often that many kills fall in a checkpoint.
-    "run": ("distances.yaml", "sources.simulate.n=3000", "sampler.ess=2000", "sampler.checkpoint_seconds=1e-9"),
+    "run": ("distances.yaml", "sources.simulate.n=4000", "sampler.ess=6000", "sampler.checkpoint_seconds=1e-9"),
     "study": (
         "distances_study.yaml",
         "study={realisations: 3, vary: {sources.simulate.n: [10, 20]}}",

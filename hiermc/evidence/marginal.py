@@ -22,8 +22,8 @@ from hiermc.sampler.terms import rough_terms
 
 ANCHORS, REPEATS, BATCH, DRAWS = 4, 8, 96, 1000
 LEAST_PAIRS, MOST_PAIRS, FEW_POINTS, TRIALS = 8, 1 << 15, 4000, 3
-DEAR_SUMS, CANDIDATES, LEAST_ODDS = 50_000, 8, 0.005
-PRIOR_DRAWS, MOST_PRIOR_DRAWS = 256, 1 << 15
+DEAR_SUMS, CANDIDATES, LEAST_SAY = 50_000, 8, 0.005
+PRIOR_DRAWS, MOST_PRIOR_DRAWS = 256, 1 << 19
 POOL_NOISE = 0.02
 """The variance that a batch's pool may add to a difference of ln L. Its bias on ln Z is about half of that."""
 MOST_WORK = 3e9
@@ -98,7 +98,7 @@ class Marginal:
             return scores, self.guide.proposal.log_density(scores)
         scores = np.add(*self.guide.proposal.offsets(CANDIDATES * size, rng))
         log_proposal = self.guide.proposal.log_density(scores)
-        odds = scaled_exp((self.rough(scores).sum(1) - log_proposal).reshape(size, CANDIDATES), 1)[0] + LEAST_ODDS
+        odds = scaled_exp((self.rough(scores).sum(1) - log_proposal).reshape(size, CANDIDATES), 1)[0] + LEAST_SAY
         chosen = np.arange(size) * CANDIDATES + pick(odds[..., None], rng).ravel()
         return scores[chosen], (log_proposal + np.log(odds / odds.mean(1, keepdims=True)).ravel())[chosen]
 
@@ -159,9 +159,10 @@ def _valid_share(model: Model, error: float, rng: np.random.Generator) -> tuple[
     """
     columns, tried, valid = {name: column[:1] for name, column in model.columns.items()}, 0, 0
     while tried < MOST_PRIOR_DRAWS and 1 / (valid + 1) - 1 / (tried + 2) > error**2:
-        hypers, log_prior = model.hypers(model.priors.draw_scores(PRIOR_DRAWS, rng))
-        drawn = model.population.draw(columns | hypers, (PRIOR_DRAWS, 1, 1), rng)
+        count = int(np.clip(tried // 2, PRIOR_DRAWS, 16 * PRIOR_DRAWS))
+        hypers, log_prior = model.hypers(model.priors.draw_scores(count, rng))
+        drawn = model.population.draw(columns | hypers, (count, 1, 1), rng)
         weights = sum(np.exp(branch.log_weight(columns | drawn | hypers)) for branch in model.branches)
         possible = ~np.isnan(list(drawn.values())).any(0) & (weights > 0)
-        tried, valid = tried + PRIOR_DRAWS, valid + int((possible.ravel() & np.isfinite(log_prior)).sum())
+        tried, valid = tried + count, valid + int((possible.ravel() & np.isfinite(log_prior)).sum())
     return valid / tried, (1 / max(valid, 1) - 1 / tried) ** 0.5

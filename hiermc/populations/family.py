@@ -74,6 +74,15 @@ class Family(Factor):
         domains = [(self._domain(name), slot) for name, slot in self._variables.items()]
         return [Computed(domain.holds, (slot,)) for domain, slot in domains if domain.is_limited]
 
+    def _where_valid(self, x: Array, values: Values) -> Array:
+        """Points, with NaN wherever a slot is beyond its domain. On its edge, as at a width of 0, they can be drawn."""
+        for name, slot in self._variables.items():
+            if (domain := self._domain(name)).is_limited:
+                value = slot(values)
+                if (beyond := (value < domain.low) | (value > domain.high)).any():
+                    x = np.where(beyond, np.nan, x)
+        return x
+
     def _read(self, slots: Mapping[str, Any]) -> dict[str, Slot]:
         """The slots among the keywords. A family with other options takes them here, and hands them on in _rebuilt."""
         check_keywords(slots, self.required, self.optional)

@@ -49,7 +49,7 @@ class Galaxy(Family):
         disk = radius * np.cos(azimuth), radius * np.sin(azimuth), s.disk_height * rng.logistic(0, 0.5, shape)
         bulge = s.bulge_radius * rng.normal(0, 0.5**0.5, (3, *shape))
         x, y, z = np.where(rng.random(shape) < s.bulge_fraction, bulge, disk)
-        x = x + s.sun_distance
+        x = self._where_valid(x + s.sun_distance, values)
         in_plane = np.hypot(x, y)
         return dict(zip(self.of, (np.hypot(in_plane, z), np.arctan2(y, x), np.arctan2(z, in_plane)), strict=True))
 

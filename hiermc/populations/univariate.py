@@ -66,9 +66,12 @@ class Univariate(Family):
 
     @numerical
     def from_score(self, z: Array, values: Values) -> Array:
-        """The point below which lies the share Φ(z) of the distribution."""
+        """The point below which lies the share Φ(z) of the distribution, or NaN if the slots' values make none."""
         z = np.asarray(z, float)
-        return self._truncation(values).quantile(z) if self._is_cut else self.quantile(z, self._settings(values))
+        x = self._truncation(values).quantile(z) if self._is_cut else self.quantile(z, self._settings(values))
+        if self.edge_names:
+            x = np.where(np.greater(*self._edges(values)), np.nan, x)
+        return self._where_valid(x, values)
 
     @numerical
     def to_score(self, x: Array, values: Values) -> Array:

@@ -1,8 +1,8 @@
 """Bounces: long proposals for a posterior that the priors' edges cut in many directions, as a fine histogram's is.
 
-In *flat* coordinates the priors are uniform, on a box and on simplices. There a ball rolls in a stand-in for the
-likelihood and is reflected at the walls. Such leapfrog paths keep volume and can be run backwards whatever the force,
-so the stand-in sets only how many bounces are accepted.
+The *table* is where the priors are uniform: a box, and a simplex for each Dirichlet. There a ball rolls in a stand-in
+for the likelihood and is reflected at the walls. Such leapfrog paths keep volume and can be run backwards whatever the
+force, so the stand-in sets only how many bounces are accepted.
 """
 
 from dataclasses import dataclass
@@ -20,13 +20,15 @@ LEAPS, DURATION = 8, (1.3, 2.7)
 MOST_WALLS = 60
 """A path that meets more walls in one leap is given up."""
 LEAST_LIKELIHOOD = 0.05
+RESOLUTION = 1e-9
+"""Points are rounded to about 1e-16, so no bounce begins or ends within this of a wall, or resolves less."""
 WALL_PRECISION = 0.25
 """In the metric, the walls count as this share of each coordinate's marginal precision."""
 
 
 @dataclass(frozen=True)
-class Flat:
-    """The map from scores, (draw, score), to coordinates in which standard normal scores are uniform."""
+class Table:
+    """The map from scores, (draw, score), to points that are uniform if the scores are standard normal."""
 
     simplices: Array
     """(simplex, score): whether the score is one of that simplex's shares."""
@@ -47,6 +49,11 @@ class Flat:
         following, before = self._sticks
         return -ndtri_exp(following * np.log1p(-points / (1 - points @ before)))
 
+    def resolves(self, points: Array) -> Array:
+        normals, offsets = self.walls
+        return (offsets + points @ normals.T).min(1) > RESOLUTION
+
+    @cached_property
     def walls(self) -> tuple[Array, Array]:
         """Normals and offsets: inside, offset + normal · point is positive for each."""
         axes = np.eye(self.simplices.shape[1])
@@ -61,14 +68,14 @@ class Billiard:
     It is exact for the weights of a histogram or a mixture. Otherwise it has the right slope and Fisher matrix.
     """
 
-    flat: Flat
+    table: Table
     centre: Array
     root: Array
     gains: Array
     """(score, source)."""
 
     @classmethod
-    def fitted(cls, flat: Flat, terms: Terms, scores: Array) -> Self | None:
+    def fitted(cls, table: Table, terms: Terms, scores: Array) -> Self | None:
         """By regressing each source's likelihood on these draws, of which there must be more than scores in each."""
         probed = terms(scores)
         possible = np.isfinite(probed).all(1)
@@ -76,33 +83,35 @@ class Billiard:
             return None
         probed, scores = probed[possible], scores[possible]
         shared = (probed[:, :1] - log_normal(scores).sum(1, keepdims=True)) / (probed.shape[1] - 1)
-        likelihoods, points = scaled_exp(probed[:, 1:] + shared, 0)[0], flat.points(scores)
+        likelihoods, points = scaled_exp(probed[:, 1:] + shared, 0)[0], table.points(scores)
         centre, sd = points.mean(0), points.std(0)
-        if not sd.all():
+        if sd.min() < RESOLUTION:
             return None
         gains = np.linalg.pinv((points - centre) / sd) @ (likelihoods / likelihoods.mean(0) - 1)
         root = np.linalg.inv(np.linalg.cholesky(gains @ gains.T + WALL_PRECISION * np.eye(len(sd)))).T
-        return cls(flat, centre, sd[:, None] * root, (root.T @ gains).astype(np.float32))
+        return cls(table, centre, np.ascontiguousarray(sd[:, None] * root), (root.T @ gains).astype(np.float32))
 
     @cached_property
-    def _table(self) -> tuple[Array, Array, Array]:
+    def _in_z(self) -> tuple[Array, Array, Array]:
         """The walls in z, as unit normals and distances from the centre, and the inverse of `root`."""
-        normals, offsets = self.flat.walls()
+        normals, offsets = self.table.walls
         lengths = np.linalg.norm(normals @ self.root, axis=1)
         inverse = np.linalg.inv(self.root)
         return normals @ self.root / lengths[:, None], (offsets + normals @ self.centre) / lengths, inverse
 
     def propose(self, scores: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """New scores, and ln of their Hastings factors."""
-        z = (self.flat.points(scores) - self.centre) @ self._table[2].T
+        start = self.table.points(scores)
+        z = (start - self.centre) @ self._in_z[2].T
         thrown, leap = rng.standard_normal(z.shape), rng.uniform(*DURATION, (len(z), 1)) / LEAPS
         velocity = thrown + leap / 2 * self._force(z)
         for kick in [1] * (LEAPS - 1) + [0.5]:
             self._roll(z, velocity, leap[:, 0])
             velocity += kick * leap * self._force(z)
-        new = self.flat.scores(self.centre + z @ self.root.T)
+        end = self.centre + z @ self.root.T
+        new = self.table.scores(end)
         log_hastings = (np.square(thrown) - np.square(velocity) + np.square(new) - np.square(scores)).sum(1) / 2
-        arrived = np.isfinite(log_hastings)
+        arrived = np.isfinite(log_hastings) & self.table.resolves(start) & self.table.resolves(end)
         return np.where(arrived[:, None], new, scores), np.where(arrived, log_hastings, -np.inf)
 
     def _force(self, z: Array) -> Array:
@@ -110,7 +119,7 @@ class Billiard:
 
     def _roll(self, z: Array, velocity: Array, time: Array) -> None:
         """Move in straight lines from wall to wall, in place."""
-        normals, distances, _ = self._table
+        normals, distances, _ = self._in_z
         walkers = np.arange(len(z))
         for _ in range(MOST_WALLS):
             approach = -velocity @ normals.T

@@ -63,7 +63,7 @@ def climb(terms: Terms, scores: Array, bases: Array, tolerance: float) -> Peaks:
         higher, gains[climbing] = gain > 0, gain
         scores[climbing[higher]] = np.concatenate([strides, probes], 1)[higher, best[higher]]
         heights[climbing[higher]] = tried.max(1)[higher]
-        bases[climbing] = basis @ stretch
+        bases[climbing] = np.where(np.isfinite(stretch).all((1, 2), keepdims=True), basis @ stretch, basis)
         # In a corner between two edges, a slanted probe meets a wall both ways and would shrink for ever.
         cornered = climbing[(probed == -np.inf).any((1, 2))]
         bases[cornered] = np.linalg.norm(bases[cornered], axis=2, keepdims=True) * np.eye(size)

@@ -23,6 +23,10 @@ class Components:
     roots: Array
     """Cholesky factors of the scale matrices, (component, row, column)."""
 
+    def __post_init__(self) -> None:
+        # A product's rounding depends on its layout, which must be the same once a checkpoint has been read back.
+        vars(self).update(means=np.ascontiguousarray(self.means), roots=np.ascontiguousarray(self.roots))
+
     @classmethod
     def of(cls, peaks: Peaks) -> Self:
         """One for each peak. Their masses are rough, so the light ones get more than their share."""

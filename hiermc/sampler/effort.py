@@ -134,7 +134,7 @@ def choose_effort(
 
 
 def single_precision_pays(model: Model, plans: list[Plan], scores: Array, pairs: int, rng: np.random.Generator) -> bool:
-    """For an ensemble that weighs this many pairs in all."""
+    """For a group that weighs this many pairs in all."""
     # Rounding a constant that all sources share ripples ln posterior on a scale far too fine to move any figure.
     ripple = min(2 * float(np.finfo(np.float32).eps) * len(model), MOST_RIPPLE)
     return pairs >= LARGE_SWEEP and all(precision(model, plan, scores, rng, ripple) is np.float32 for plan in plans)

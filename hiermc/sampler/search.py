@@ -22,6 +22,8 @@ SOURCES_PER_HYPER = 8
 MAX_ROUNDS = 6
 PROBES = 8
 """Prior draws weighed for each start."""
+MOST_PROBINGS = 200
+"""They are drawn again while none makes a population, as when weights seldom add up to less than 1."""
 MAX_MODES = 32
 NEGLIGIBLE = 12.0
 """A mode with this much less ln mass than the best is dropped."""
@@ -106,9 +108,11 @@ def _peaks(model: Model, terms: Terms, known: Peaks | None, rng: np.random.Gener
 
 def _explore(model: Model, terms: Terms, starts: int, rng: np.random.Generator) -> Peaks:
     """Climb from stratified prior draws: the highest, which find narrow peaks, and as many taken blindly."""
-    scores = model.priors.draw_scores(PROBES * starts, rng)
-    probed = terms(scores)
-    heights = height(probed)
+    for _ in range(MOST_PROBINGS):
+        scores = model.priors.draw_scores(PROBES * starts, rng)
+        probed = terms(scores)
+        if np.isfinite(heights := height(probed)).any():
+            break
     highest = np.argsort(-heights, kind="stable")[: starts // 2]
     blind = np.argsort((probed == -np.inf).sum(1), kind="stable")  # first those at which every source is possible
     order = np.concatenate([highest, blind[~np.isin(blind, highest)]])[:starts]

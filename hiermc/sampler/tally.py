@@ -46,6 +46,8 @@ class Tally:
         if len(model.branches) > 1:
             self.shares += model.branch_shares(values).sum((1, 2))
         first = self.count
+        if not first:  # or the first offsets would be as large as the values
+            self.mean = points[0].copy()
         self.count += len(points)
         offsets = points - self.mean  # Welford's update keeps the precision of 220.001 ± 0.0001
         self.mean += offsets.sum(0) / self.count

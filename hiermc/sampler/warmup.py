@@ -7,13 +7,13 @@ import numpy as np
 from hiermc.arrays import Array
 from hiermc.errors import InputError
 from hiermc.model import Model
-from hiermc.sampler.billiard import Billiard, Flat
+from hiermc.sampler.billiard import Billiard, Table
 from hiermc.sampler.climb import Peaks, recentred
 from hiermc.sampler.components import MIN_SHARE, Components
 from hiermc.sampler.effort import GOOD_RATE, Noise, centring_pairs, choose_effort, mobility, single_precision_pays
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.group import Group
-from hiermc.sampler.jumps import JUMP, Jumps
+from hiermc.sampler.jumps import BOUNCE, JUMP, KINDS, Jumps
 from hiermc.sampler.matching import cover, match, measured_plan
 from hiermc.sampler.move import Tuning
 from hiermc.sampler.outline import outline
@@ -80,7 +80,7 @@ def retune(
     tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in groups], 0)
     walkers = len(groups[0].scores)
     few = scores[rng.permutation(len(scores))[: int(np.clip(4000 // len(model), 4, 16))]]
-    rates = (accepted + 0.35) / (tried + 1)
+    rates = (accepted + 0.35 * (np.arange(KINDS) != BOUNCE)) / (tried + 1)  # a bounce must prove itself
     jumps = tuning.jumps.retuned(scores, ess, rates)
     # Every mode must stay within reach, but only one that the walkers stay in is worth larger pools.
     centres = jumps.modes.means if len(jumps.modes.shares) > 1 else few[:0]
@@ -94,7 +94,7 @@ def retune(
     if _may_bounce(model, jumps, rates[JUMP] / noise.acceptance(tuning.pairs)):
         probes = scores[rng.permutation(len(scores))[: 4 * model.priors.size + 20]]
         terms = rough_terms(model, plans[0], few[:4], rng, 6 * int(np.median(tuning.pairs)) + 1)
-        jumps = jumps.with_billiard(Billiard.fitted(Flat(model.priors.simplices()), terms, probes), rates)
+        jumps = jumps.with_billiard(Billiard.fitted(Table(model.priors.simplices()), terms, probes), rates)
     rate = min(jumps.forgetting(rates) / noise.acceptance(tuning.pairs), GOOD_RATE)
     pairs, updates, steps = choose_effort(model, plans, walkers, noise, mobility(turnover, tuning.pairs), rate)
     # Two recoils in one step would undo each other, and where nearly every jump lands one update is enough.

@@ -185,3 +185,20 @@ def test_draws_picked_by_a_rough_posterior_that_is_wrong(method, monkeypatch):
     given = [Model(table, hiermc.Samples("flat"), Normal("x", mean="mu", sd=sd), {"mu": (-1, 1)}) for sd in (1, 1.5)]
     for row, sd in zip(rows(given, method=method).values(), (1, 1.5), strict=True):
         assert_near(row, integral(np.log(norm.pdf(samples, MU, sd).mean(-1))))
+
+
+def test_edges_that_cross_are_no_part_of_the_prior():
+    x, grid = X[:15], 10 * MIDPOINTS - 5
+    box = hiermc.Uniform(of="x", min="low", max="high")
+    (row,) = rows(
+        [Model({"x": x}, Gaussian({"x": Measured(error=0.7)}), box, {"low": (-5, 5), "high": (-5, 5)})]
+    ).values()
+    low, high = (grid[index, None] for index in np.triu_indices(len(grid), 1))
+    assert_near(row, integral(np.log((norm.cdf(high, x, 0.7) - norm.cdf(low, x, 0.7) + 1e-300) / (high - low))))
+
+
+def test_weights_that_seldom_add_up_to_less_than_one():
+    names, x = list("abcdef"), X[:15]
+    alike = Mixture(of="x", weights=names, components=[Normal(mean=0.2, sd=1)] * 7)
+    (row,) = rows([Model({"x": x}, Gaussian({"x": Measured(error=0.7)}), alike, dict.fromkeys(names, (0, 1)))]).values()
+    assert_near(row, norm.logpdf(x, 0.2, np.hypot(1, 0.7)).sum())

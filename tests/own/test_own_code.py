@@ -199,7 +199,7 @@ def test_a_chain_is_not_resumed_with_changed_code(job):
 
 
 def test_another_process_steps_the_ensembles_to_the_same_draws(job):
-    loaded, traces = load_job(job), []
+    loaded, traces = load_job(job, ["sampler.ensembles=8"]), []
     job.with_name("mine.py").unlink()
     for count in (1, 2):
         course = Course.begin(loaded.model, loaded.settings)

@@ -79,7 +79,7 @@ def test_a_rival_run_keeps_its_file(monkeypatch):
     assert hiermc.load(*Path().glob("a-*.h5")).names == ("alpha",)
 
 
-@pytest.mark.parametrize("change", [{"version": "0.0.1"}, {"tuning": {}}, {"ensembles": 4}])
+@pytest.mark.parametrize("change", [{"version": "0.0.1"}, {"tuning": {}}, {"groups": 4}])
 def test_the_state_of_another_version_is_refused(change):
     record = run().record
     record.state.update(change)

@@ -124,5 +124,5 @@ def test_the_data_go_to_each_worker_once(monkeypatch):
     monkeypatch.setattr(
         workers.Workers, "advance", lambda team, *given: (team.others[0][1].result(), advance(team, *given))
     )
-    hiermc.run(model, workers=2, ess=50, ensembles=2)
+    hiermc.run(model, workers=2, ess=50, ensembles=8)
     assert len(sent) == 1

@@ -17,7 +17,8 @@ from hiermc.sampler.schedule import Course
 from tests.runner.jobs import DISTANCES, SMALL, assert_same_draws
 
 COMMAND = [sys.executable, "-m", "hiermc"]
-ENDLESS = [*SMALL, "sampler.ess=1e9", "sampler.checkpoint_seconds=0.1"]
+SHARED_OUT = [*SMALL, "sampler.ensembles=8"]  # four would be one group, and need no worker
+ENDLESS = [*SHARED_OUT, "sampler.ess=1e9", "sampler.checkpoint_seconds=0.1"]
 
 
 def command(overrides):
@@ -94,7 +95,7 @@ def run_as_far_as(result):
     def limited(course, steps):
         if course.windows < goal[0]:
             return stretch(course, steps)
-        chosen = stretch(course, min(steps, goal[1] - course.steps))
+        chosen = stretch(course, max(min(steps, (goal[1] - course.steps) // 2), 1))  # it may round that up
         if course.steps + chosen.steps == goal[1]:
             signal.raise_signal(signal.SIGTERM)
         return chosen
@@ -117,7 +118,7 @@ def test_summary_during_a_run():
 
 
 def test_running_out_of_time_names_the_parameters_and_gives_advice():
-    hiermc.run(DISTANCES, set=SMALL, output="a.h5", workers=1)
+    hiermc.run(DISTANCES, set=SHARED_OUT, output="a.h5", workers=1)
     process = subprocess.run([*command([*ENDLESS, "sampler.max_seconds=1e-9"]), "--resume"], capture_output=True)
     problems = " ".join(json.loads(process.stdout)["problems"])
     assert process.returncode == 3
@@ -135,7 +136,7 @@ multiprocessing.set_start_method("spawn")
 print("started", flush=True)
 workers.PATIENCE, advance = 0, workers.Workers.advance
 workers.Workers.advance = lambda team, *given: (team.others[0][1].result(), advance(team, *given))
-print(hiermc.run({str(DISTANCES)!r}, set={SMALL}, workers=2).converged)
+print(hiermc.run({str(DISTANCES)!r}, set={SHARED_OUT}, workers=2).converged)
 """)
     with running(["sh", "-c", f'exec "$0" {script}', sys.executable]) as process:
         assert process.communicate(timeout=120) == ("started\nTrue\n", "")

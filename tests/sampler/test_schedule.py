@@ -70,3 +70,38 @@ def test_recentring_finds_the_top_of_a_normal_and_leaves_a_cliff_alone():
 
     assert recentred(normal, peak).scores[0] == pytest.approx(top)
     assert recentred(lambda scores: np.where(scores > top + 0.1, -np.inf, normal(scores)), peak) is peak
+
+
+@pytest.mark.parametrize("error", [1e-4, 1e-2])
+def test_sources_keep_their_sd_beside_a_large_offset(error):
+    day = 2459000.5
+    population = hiermc.Normal(of="x", mean="mu", sd=2 * error)
+    likelihood = hiermc.Gaussian({"x": hiermc.Measured(error=error)})
+    given = hiermc.Model({"x": day + error * X}, likelihood, population, {"mu": (day - 1, day + 1)})
+    # From some 1500 draws an sd is good to 2%, and the worst of 300 to three times that.
+    assert np.array(hiermc.run(given, workers=1).sources()["x_sd"]) == pytest.approx(0.8**0.5 * error, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "population",
+    [
+        hiermc.Uniform(of="x", min="low", max="high"),
+        hiermc.LogUniform(of="x", min="low", max="high"),
+        hiermc.Normal(of="x", mean=0, sd="high - low"),
+        hiermc.Exponential(of="x", scale="high - low"),
+    ],
+    ids=lambda population: type(population).__name__,
+)
+def test_values_that_make_no_population_are_never_drawn_where_it_carries_the_sources(population):
+    likelihood = hiermc.Gaussian({"x": hiermc.Measured(error=3)})
+    given = hiermc.Model({"x": X[:15]}, likelihood, population, dict.fromkeys(("low", "high"), (0.01, 5)))
+    result = hiermc.run(given, workers=1, ess=200)
+    assert result.converged and result.record.state["tuning"]["plans"][-1][0]["carried"].any()
+    assert (result["low"] < result["high"]).all()
+
+
+def test_a_prior_whose_edges_cross_has_no_weight():
+    priors = {"mu": (-2, 2), "sd": hiermc.Uniform(min="1 + 10 * mu", max=4)}  # none for mu above 0.3
+    likelihood = hiermc.Gaussian({"x": hiermc.Measured(error=0.5)})
+    given = hiermc.Model({"x": X[:30]}, likelihood, hiermc.Normal(of="x", mean="mu", sd="1 + 0 * sd"), priors)
+    assert 0.29 < hiermc.run(given, workers=1, ess=200)["mu"].max() < 0.3

@@ -22,7 +22,7 @@ from tests.sampler.scoring import MEAN_LIMIT, beyond_limits, errors
 def check(name: str, arguments: argparse.Namespace) -> bool:
     posed = problem(name, arguments.data_seed)
     exact, scores, seconds, faults = posed.exact(), [], [], []
-    settings = {"method": posed.method, "ess": arguments.ess, "max_seconds": arguments.max_seconds}
+    settings = {"method": posed.method, "ess": arguments.ess * posed.length, "max_seconds": arguments.max_seconds}
     for seed in range(arguments.seeds):
         began = time.process_time()
         result = hiermc.run(posed.model(), workers=1, seed=seed, **settings)

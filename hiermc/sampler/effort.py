@@ -27,7 +27,7 @@ MAX_POINTS = 8_000_000
 """A walker's pools grow beyond the smallest size only up to this many points, which bounds the memory."""
 CALL_COST, BLOCK_COST = 60_000, 25_000
 """Python's overhead for one update, and for a second size of pool in it, in weighed points."""
-GROUP_POINTS, HANDFUL = 200_000, 30
+GROUP_POINTS, HANDFUL = 200_000, 120
 MOST_RIPPLE = 0.25
 LARGE_SWEEP = 4000
 BUILD_CALLS = 4
@@ -76,7 +76,7 @@ def centring_pairs(model: Model) -> int:
 def choose_walkers(model: Model) -> int:
     """For each ensemble. More come almost free as far as Python's overhead outweighs a walker's arithmetic."""
     summed = model.sums.audit_size if model.has_sums else 0
-    if len(model) * len(model.branches) <= HANDFUL and summed < 2000:
+    if len(model) * len(model.branches) * model.observations.cost <= HANDFUL and summed < 2000:
         return 16
     return 8 if (len(model) <= 400 or len(model) * model.observations.cost <= 40_000) and summed < 300_000 else 4
 

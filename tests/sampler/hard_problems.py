@@ -31,6 +31,8 @@ class Problem:
     method: str = "pooled"
     refine: float = 1.0
     """A factor on the nodes of quadrature, for a posterior with fine structure."""
+    length: int = 1
+    """A factor on the ESS, where a figure's Monte Carlo error would otherwise be near its limit."""
 
     def model(self):
         return h.Model(self.columns, h.Gaussian(self.measured), self.population, self.priors)
@@ -72,7 +74,8 @@ def with_prior(problem, priors, log_prior, **spans):
 
 def zero_width_log_prior(rng, n, error):
     prior = {"tau": h.LogUniform(min=1e-4, max=10)}
-    return with_prior(normal(rng, n, 0, error), prior, lambda mu, tau: -np.log(tau), tau=Span.about(0, 1e-5, 1e-4, 10))
+    posed = with_prior(normal(rng, n, 0, error), prior, lambda mu, tau: -np.log(tau), tau=Span.about(0, 1e-5, 1e-4, 10))
+    return replace(posed, length=3)  # the sources' sds hang on the rare draws of a large tau
 
 
 def in_units(rng, unit):

@@ -1,1 +1,1 @@
-
+"""One job, from its start or a checkpoint to a finished chain."""

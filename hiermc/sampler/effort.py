@@ -16,7 +16,7 @@ PAIRS = np.array([2, 3, 5, 7, 11, 17, 23, 31])
 """Primes, which have the most even lattices."""
 UPDATES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])
 STEPS = np.array([[1], [2], [4]])
-"""More in a sweep would leave too few draws of the sources."""
+"""More in a sweep would leave too few fresh draws of the sources."""
 GOOD_RATE = 0.9
 HARD_SHARES, HARD_FACTORS = np.array([0, 0.02, 0.06, 0.15, 0.3]), (1.5, 2.5, 4)
 LEAST_ODDS = 0.07
@@ -88,8 +88,12 @@ def together(model: Model, walkers: int, pairs: Array, ensembles: int) -> int:
     return max(n for n in range(1, 5) if n == 1 or (ensembles % n == 0 and n * points <= GROUP_POINTS))
 
 
+def most_pairs(model: Model) -> int:
+    return MAX_POINTS // (2 * len(model.branches) * len(model))
+
+
 def _affordable(model: Model) -> Array:
-    return PAIRS[: max(1, np.searchsorted(PAIRS, MAX_POINTS // (2 * len(model.branches) * len(model)), "right"))]
+    return PAIRS[: max(1, np.searchsorted(PAIRS, most_pairs(model), "right"))]
 
 
 def mobility(turnover: Array, pairs: Array) -> Array:

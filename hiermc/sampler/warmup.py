@@ -10,7 +10,15 @@ from hiermc.model import Model
 from hiermc.sampler.billiard import Billiard, Table
 from hiermc.sampler.climb import Peaks, recentred
 from hiermc.sampler.components import MIN_SHARE, Components
-from hiermc.sampler.effort import GOOD_RATE, Noise, centring_pairs, choose_effort, mobility, single_precision_pays
+from hiermc.sampler.effort import (
+    GOOD_RATE,
+    Noise,
+    centring_pairs,
+    choose_effort,
+    mobility,
+    most_pairs,
+    single_precision_pays,
+)
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.group import Group
 from hiermc.sampler.jumps import BOUNCE, JUMP, KINDS, Jumps
@@ -93,7 +101,8 @@ def retune(
     turnover = sum(each.counts.turnover.sum(0) for each in groups) * tuning.updates * tuning.steps / tried.sum()
     if _may_bounce(model, jumps, rates[JUMP] / noise.acceptance(tuning.pairs)):
         probes = scores[rng.permutation(len(scores))[: 4 * model.priors.size + 20]]
-        terms = rough_terms(model, plans[0], few[:4], rng, 6 * int(np.median(tuning.pairs)) + 1)
+        ample = min(6 * int(np.median(tuning.pairs)) + 1, most_pairs(model))  # every bounce meets this pool's noise
+        terms = rough_terms(model, plans[0], few[:4], rng, ample)
         jumps = jumps.with_billiard(Billiard.fitted(Table(model.priors.simplices()), terms, probes), rates)
     rate = min(jumps.forgetting(rates) / noise.acceptance(tuning.pairs), GOOD_RATE)
     pairs, updates, steps = choose_effort(model, plans, walkers, noise, mobility(turnover, tuning.pairs), rate)

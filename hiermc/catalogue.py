@@ -140,6 +140,12 @@ class Catalogue:
         part.rows = np.asarray(self.rows)[rows]
         return part
 
+    def without_cells(self) -> "Catalogue":
+        """A copy that can only count the rows and name their places."""
+        bare = copy(self)
+        bare.columns = {"row": self.rows}
+        return bare
+
     def _column(self, name: str) -> str:
         column = self.find(name)
         if column is None:

@@ -30,7 +30,8 @@ FORMAT_KEY = "hiermc_format"
 PACKAGES = ("h5py", "hiermc", "numpy", "scipy", "emcee")
 """Those on which the file and the draws depend."""
 SOURCE_PARTS = ("mean", "sd", "draws", "membership")
-LARGEST_CHUNK = 2**24
+LARGEST_CHUNK = 2**18
+"""Bytes. HDF5 copies each chunk twice, and small copies reuse their memory."""
 
 
 def write(record: Record, path: str | Path) -> None:

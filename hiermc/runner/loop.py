@@ -21,7 +21,7 @@ from hiermc.runner.workers import Workers
 from hiermc.sampler.schedule import Course
 from hiermc.settings import Settings
 
-BREATH = 1.0
+BREATH = 1.5
 """Seconds between looks at the clock, the signals and the progress bar. It has no effect on the draws."""
 GRACE = 8.0
 """Seconds."""

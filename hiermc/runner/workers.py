@@ -1,13 +1,16 @@
 """Share the groups of ensembles between this process and others. Where a group runs has no effect on its draws."""
 
+import gc
 import time
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
 
 from hiermc.arrays import Array
+from hiermc.loading import with_stack_room
 from hiermc.model import Model
 from hiermc.runner.processes import start, worker_count
 from hiermc.sampler.group import Group, Stretch, advance
@@ -70,7 +73,9 @@ class Workers:
     def _start_if_due(self) -> None:
         if time.perf_counter() >= self.start_at:
             self.start_at, count = np.inf, min(worker_count(self.count), self.settings.ensembles)
-            self.others = [start(1, _receive, self.model, self.settings) for _ in range(count - 1)]
+            light = copy(self.model)
+            light.catalogue = light.catalogue.without_cells()  # text is slow to send, and has been read already
+            self.others = [start(1, _receive, light, self.settings) for _ in range(count - 1)]
 
 
 def _advance(
@@ -82,7 +87,8 @@ def _advance(
 
 def _receive(model: Model, settings: Settings) -> None:
     _job[:] = model, settings
+    gc.freeze()  # so that no collection searches the imported modules
 
 
 def _advance_there(tuning: Tuning, groups: list[Group], stretch: Stretch) -> list[tuple[Group, Array]]:
-    return _advance(_job[0], _job[1], tuning, groups, stretch)
+    return with_stack_room(_advance, *_job, tuning, groups, stretch)

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import platform
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -49,8 +50,9 @@ def writing_hdf5(path: Path, **options: Any) -> Iterator[h5py.File]:
     image = io.BytesIO()
     with h5py.File(image, "w", **options) as file:
         yield file
-    with replacing(path) as temporary:
-        temporary.write_bytes(image.getbuffer())
+    image.seek(0)
+    with replacing(path) as temporary, temporary.open("wb") as stream:
+        shutil.copyfileobj(image, stream)  # one large write waits for large pages, which took eight times as long
 
 
 def read(path: str | Path) -> Record:

@@ -107,3 +107,10 @@ def test_renaming_an_unknown_column():
     with pytest.raises(InputError, match="Did you mean 'parallax'") as refusal:
         Catalogue({"parallax": [1]}).renamed({"p": "paralax"})
     assert refusal.value.key == ("p",)
+
+
+def test_a_catalogue_without_cells_still_counts_and_places_its_rows():
+    whole = Catalogue({"name": ["a", "b", "c"]}, "stars.csv", [2, 4, 7]).take(np.array([0, 2]))
+    bare = whole.without_cells()
+    assert (len(bare), bare.place(1), bare.find("name")) == (2, "stars.csv, row 3 (line 7)", None)
+    assert whole.find("name")

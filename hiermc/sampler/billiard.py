@@ -15,7 +15,7 @@ from scipy.special import log_ndtr, ndtri_exp
 from hiermc.arrays import Array, log_normal, scaled_exp
 from hiermc.sampler.terms import Terms
 
-LEAPS, DURATION = 8, (1.3, 2.7)
+LEAPS, DURATION = 12, (1.3, 2.7)
 """A path has this many leaps, and lasts for between these times. In a normal, π/2 gives an independent draw."""
 MOST_WALLS = 60
 """A path that meets more walls in one leap is given up."""
@@ -115,7 +115,7 @@ class Billiard:
         return np.where(arrived[:, None], new, scores), np.where(arrived, log_hastings, -np.inf)
 
     def _force(self, z: Array) -> Array:
-        return (1 / np.maximum(1 + z.astype(np.float32) @ self.gains, LEAST_LIKELIHOOD)) @ self.gains.T
+        return (1 / (1 + z.astype(np.float32) @ self.gains).clip(LEAST_LIKELIHOOD, np.inf)) @ self.gains.T
 
     def _roll(self, z: Array, velocity: Array, time: Array) -> None:
         """Move in straight lines from wall to wall, in place."""

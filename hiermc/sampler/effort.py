@@ -28,6 +28,8 @@ MAX_POINTS = 8_000_000
 CALL_COST, BLOCK_COST = 60_000, 25_000
 """Python's overhead for one update, and for a second size of pool in it, in weighed points."""
 GROUP_POINTS, HANDFUL = 200_000, 120
+USUAL_HYPERS = 8
+"""Beyond this many hyper-parameters, Python's overhead grows with their number."""
 MOST_RIPPLE = 0.25
 LARGE_SWEEP = 4000
 BUILD_CALLS = 4
@@ -85,7 +87,8 @@ def together(model: Model, walkers: int, pairs: Array, ensembles: int) -> int:
     """How many ensembles to step as one: as many as Python's overhead outweighs. The rest can go to other cores."""
     pooled = 2 * len(model.branches) * pairs.sum() * model.observations.cost / Observations.cost
     points = walkers * (pooled + (model.sums.audit_size if model.has_sums else 0))
-    return max(n for n in range(1, 5) if n == 1 or (ensembles % n == 0 and n * points <= GROUP_POINTS))
+    most = GROUP_POINTS * max(model.priors.size / USUAL_HYPERS, 1)
+    return max(n for n in range(1, 5) if n == 1 or (ensembles % n == 0 and n * points <= most))
 
 
 def most_pairs(model: Model) -> int:

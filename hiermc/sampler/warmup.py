@@ -88,7 +88,8 @@ def retune(
     tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in groups], 0)
     walkers = len(groups[0].scores)
     few = scores[rng.permutation(len(scores))[: int(np.clip(4000 // len(model), 4, 16))]]
-    rates = (accepted + 0.35 * (np.arange(KINDS) != BOUNCE)) / (tried + 1)  # a bounce must prove itself
+    expected = (accepted + 0.35) / (tried + 1)
+    rates = np.where(np.arange(KINDS) == BOUNCE, accepted / (tried + 1), expected)  # a bounce must prove itself
     jumps = tuning.jumps.retuned(scores, ess, rates)
     # Every mode must stay within reach, but only one that the walkers stay in is worth larger pools.
     centres = jumps.modes.means if len(jumps.modes.shares) > 1 else few[:0]
@@ -104,7 +105,7 @@ def retune(
         ample = min(6 * int(np.median(tuning.pairs)) + 1, most_pairs(model))  # every bounce meets this pool's noise
         terms = rough_terms(model, plans[0], few[:4], rng, ample)
         jumps = jumps.with_billiard(Billiard.fitted(Table(model.priors.simplices()), terms, probes), rates)
-    rate = min(jumps.forgetting(rates) / noise.acceptance(tuning.pairs), GOOD_RATE)
+    rate = min(jumps.forgetting(expected) / noise.acceptance(tuning.pairs), GOOD_RATE)
     pairs, updates, steps = choose_effort(model, plans, walkers, noise, mobility(turnover, tuning.pairs), rate)
     # Two recoils in one step would undo each other, and where nearly every jump lands one update is enough.
     lands = rates[JUMP] > NEARLY_ALL and noise.acceptance(pairs) > QUIET

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hiermc.arrays import Array, evenly, log_sum_exp, stream
+from hiermc.arrays import Array, evenly, scaled_exp, stream
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, under
 from hiermc.likelihoods import Likelihood
@@ -184,7 +184,9 @@ class Model:
                 *(sum((f.log_density(values) for f in b.factors), b.log_weight(values)) for b in self.branches)
             )
         )
-        return np.nan_to_num(np.exp(log_terms - log_sum_exp(log_terms, 0)), nan=1 / len(self.branches))
+        shares = scaled_exp(log_terms, 0)[0]
+        shares[:, ~(shares.sum(0) > 0)] = 1  # where no branch is possible
+        return np.divide(shares, shares.sum(0), out=shares)
 
     def log_posterior(self, scores: Array, residuals: Array) -> Array:
         """The joint density of scores, (walker, score), and residuals, (walker, residual, source)."""

@@ -127,14 +127,19 @@ def polished(terms: Terms, peak: Peaks, rng: np.random.Generator) -> Peaks:
     return peak
 
 
-def recentred(terms: Terms, peak: Peaks) -> Peaks:
-    """One peak, after a Newton step on less noisy terms, if it is near enough to a normal for that."""
+def recentred(rough: Terms, fine: Terms, peak: Peaks) -> Peaks:
+    """One peak that was fitted to `rough`, moved by the slope that less noisy terms add, if it is nearly normal.
+
+    A Newton step on `fine` alone would go to the top, which is not the middle of a skewed posterior.
+    """
     basis = peak.bases[0]
-    heights = terms(peak.scores + np.concatenate([0 * basis[:1], basis.T, -basis.T])).sum(1)
-    up, down = np.split(heights[1:] - heights[0], 2)
+    points = peak.scores + np.concatenate([0 * basis[:1], basis.T, -basis.T])
+    heights = np.array([terms(points).sum(1) for terms in (rough, fine)])
+    up, down = np.split(heights[:, 1:] - heights[:, :1], 2, 1)
     if not np.abs(up + down + 1).max() < MOST_MISFIT:
         return peak
-    return Peaks(peak.scores + basis @ (up - down) / 2, peak.heights, peak.bases)
+    slopes = (up - down) / 2
+    return Peaks(peak.scores + basis @ (slopes[1] - slopes[0]), peak.heights, peak.bases)
 
 
 def _with_widths(basis: Array, widths: Array) -> Array:

@@ -96,10 +96,12 @@ class Proposal:
 
         def log_terms(hypers: Values) -> Array:
             varying = [Scratch(part.varying(hypers), owned=True) for part in prepared if part.varies]
-            terms = reduce(Scratch.__add__, [*varying, Scratch(fixed)]).array
+            terms = reduce(Scratch.__add__, [*varying, Scratch(fixed)])
+            if self.branch.components:
+                terms += self._log_share(hypers)
             if observations.reweighs:
-                terms = terms + observations.log_reweight({**points, **hypers})
-            return terms + self._log_share(hypers).astype(dtype) if self.branch.components else terms
+                return terms.array + observations.log_reweight({**points, **hypers})
+            return terms.array
 
         return log_terms
 

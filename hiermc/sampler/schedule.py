@@ -10,7 +10,7 @@ from hiermc.diagnostics import Mixing, bulk_ess, mixing
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Audit
 from hiermc.sampler.cut import MOST_CUT
-from hiermc.sampler.effort import PAIRS, choose_walkers, together
+from hiermc.sampler.effort import PAIRS, centring_pairs, choose_walkers, together
 from hiermc.sampler.flat import FlatWalk, flat_walkers
 from hiermc.sampler.focus import refocus
 from hiermc.sampler.group import Group, Stretch, Walk, grouped
@@ -22,6 +22,8 @@ from hiermc.settings import Settings
 
 OPENING, FIRST_WINDOW = 6, 12
 """Warm-up opens with a few steps that test the search's fit, and a posterior that matches it needs no more."""
+TRUSTED_SOURCES = 1000
+"""With more, the opening's draws count for less. All lean the way that the sources started, by an amount ∝ √N."""
 LONGEST_WINDOW = 384
 """Beyond this many steps a window grows by thinning, so that a slow chain needs no more memory than a fast one."""
 LEAST_STEPS = 48
@@ -56,7 +58,7 @@ class Course:
         walkers = flat_walkers(model) if settings.method == "flat" else choose_walkers(model)
         rng = stream(settings.seed, _SEARCH)
         smallest = _together(model, settings, walkers, np.full(len(model), PAIRS[0]))
-        tuning = first_tuning(model, *search(model, rng, watch), walkers * smallest, rng)
+        tuning = first_tuning(model, *search(model, rng, watch, centring_pairs(model)), walkers * smallest, rng)
         tuning = replace(tuning, steps=1 if settings.method == "flat" else min(tuning.steps, OPENING // 3))
         model = model.focused(tuning.focus)
         starts = [
@@ -163,7 +165,8 @@ class Course:
         before, draws, walkers = self.tuning, scores.reshape(-1, scores.shape[3]), scores[..., 0, 0].size
         if self.windows == 0:  # too short to measure its ESS, but a jump that is accepted forgets the past
             tried, accepted = np.sum([(each.counts.tried, each.counts.accepted) for each in self.groups], 0)
-            ess = typical = float(np.clip(accepted[JUMP], 2, len(draws))) / 2
+            ess = float(np.clip(accepted[JUMP], 2, len(draws))) / 2
+            typical = ess * min(TRUSTED_SOURCES / len(model), 1)
             moves = np.diff(self.scores, axis=2).any(3).mean()
             enough = accepted[JUMP] > GOOD_FIT * tried[JUMP] and moves > GOOD_FIT and not self.cut_share()
         else:

@@ -7,7 +7,7 @@ import numpy as np
 from hiermc.arrays import Array, stream
 from hiermc.model import Model
 from hiermc.model.reweighting import agree
-from hiermc.sampler.climb import IMPOSSIBLE_SOURCE, Peaks, climb, height, polished, widened
+from hiermc.sampler.climb import IMPOSSIBLE_SOURCE, Peaks, climb, height, polished, recentred, widened
 from hiermc.sampler.labellings import clustered_starts
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.proposal import Plan
@@ -33,8 +33,8 @@ SAME_PEAK = 2.0
 """Peaks that lie within this many sds of each other are one."""
 
 
-def search(model: Model, rng: np.random.Generator, watch: Watch) -> tuple[Peaks, Plan]:
-    """The modes, heaviest first, and proposals for the sources that suit the heaviest."""
+def search(model: Model, rng: np.random.Generator, watch: Watch, pairs: int = 0) -> tuple[Peaks, Plan]:
+    """The modes, heaviest first, and proposals that suit the heaviest. A lone one is centred with pools of `pairs`."""
     order, peaks = rng.permutation(len(model)), None
     for count in [count for count in SUBSETS if count >= SOURCES_PER_HYPER * model.priors.size] or SUBSETS[-1:]:
         few = model.take(np.sort(order[:count]))
@@ -48,7 +48,8 @@ def search(model: Model, rng: np.random.Generator, watch: Watch) -> tuple[Peaks,
         alone = _explore(part, terms, PRECISE_STARTS, rng)
         peaks = Peaks.join([peaks, alone.take([int(alone.heights.argmax())])])
     starts = zip(peaks.scores[:, None], peaks.bases[:, None] * (len(few) / len(model)) ** 0.5, strict=True)
-    refined, plans = zip(*(_refine(model, scores, bases, rng, watch) for scores, bases in starts), strict=True)
+    pairs *= len(peaks.scores) == 1
+    refined, plans = zip(*(_refine(model, *start, pairs, rng, watch) for start in starts), strict=True)
     peaks = Peaks.join(list(refined))
     plan = plans[int(peaks.log_masses.argmax())]
     # Proposals that suit one mode misjudge the height of another, so no valley can be looked for here.
@@ -153,7 +154,9 @@ def _distinct(peaks: Peaks, terms: Terms) -> Peaks:
     return peaks.take(kept)
 
 
-def _refine(model: Model, scores: Array, bases: Array, rng: np.random.Generator, watch: Watch) -> tuple[Peaks, Plan]:
+def _refine(
+    model: Model, scores: Array, bases: Array, pairs: int, rng: np.random.Generator, watch: Watch
+) -> tuple[Peaks, Plan]:
     """Alternate between matching the proposals to a peak and climbing it, on all sources."""
     dtype = precision(model, measured_plan(model), _around(scores, bases), rng)
     plan = match(model, scores, measured_plan(model), rng, dtype)[0]
@@ -172,7 +175,10 @@ def _refine(model: Model, scores: Array, bases: Array, rng: np.random.Generator,
             break
         dtype = precision(model, plan, _around(scores, bases), rng)
         plan = match(model, scores, plan, rng, dtype)[0]
-    return polished(terms, peak, rng), plan
+    peak = polished(terms, peak, rng)
+    if pairs > probing_pairs(model):
+        peak = recentred(terms, pooled_terms(model, plan, pairs, rng, dtype), peak)
+    return peak, plan
 
 
 def _around(scores: Array, bases: Array) -> Array:

@@ -8,7 +8,7 @@ from hiermc.arrays import Array
 from hiermc.errors import InputError
 from hiermc.model import Model
 from hiermc.sampler.billiard import Billiard, Table
-from hiermc.sampler.climb import Peaks, recentred
+from hiermc.sampler.climb import Peaks
 from hiermc.sampler.components import MIN_SHARE, Components
 from hiermc.sampler.effort import (
     GOOD_RATE,
@@ -40,8 +40,6 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
     nearby = scores[0] + rng.standard_normal((4, scores.shape[1])) @ modes.roots[0].T
     dtype = precision(model, plan, nearby, rng)
     noise = Noise.of(model, plan, nearby, rng, dtype)
-    if len(scores) == 1 and centring_pairs(model) > probing_pairs(model):
-        modes = Components.of(recentred(pooled_terms(model, plan, centring_pairs(model), rng, dtype), peaks))
     pairs, updates, steps = choose_effort(model, [plan], walkers, noise, np.ones(len(model)), GOOD_RATE)
     single = dtype is np.float32 or single_precision_pays(model, [plan], nearby, walkers * pairs.sum(), rng)
     shape, focus = modes, refocus(model, np.add(*modes.offsets(200, rng)), False, rng)

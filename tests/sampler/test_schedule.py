@@ -61,15 +61,15 @@ def test_a_slow_source_gets_a_larger_pool_and_only_then_a_new_warm_up(hurried):
         assert np.flatnonzero(course.tuning.pairs == PAIRS[-1]).tolist() == [7]
 
 
-def test_recentring_finds_the_top_of_a_normal_and_leaves_a_cliff_alone():
-    top, basis = np.array([0.3, -0.2]), np.array([[0.1, 0], [0.05, 0.02]])
+def test_recentring_moves_a_peak_as_far_as_the_top_moves_and_leaves_a_cliff_alone():
+    top, shift, basis = np.array([0.3, -0.2]), np.array([0.05, 0.03]), np.array([[0.1, 0], [0.05, 0.02]])
     peak = Peaks((top + basis @ [0.8, -0.5])[None], np.zeros(1), basis[None])
 
-    def normal(scores):
+    def rough(scores):
         return -np.square(np.linalg.solve(basis, (scores - top).T)).T / 2
 
-    assert recentred(normal, peak).scores[0] == pytest.approx(top)
-    assert recentred(lambda scores: np.where(scores > top + 0.1, -np.inf, normal(scores)), peak) is peak
+    assert recentred(rough, lambda scores: rough(scores - shift), peak).scores == pytest.approx(peak.scores + shift)
+    assert recentred(rough, lambda scores: np.where(scores > top + 0.1, -np.inf, rough(scores)), peak) is peak
 
 
 @pytest.mark.parametrize("error", [1e-4, 1e-2])

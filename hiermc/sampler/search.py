@@ -11,7 +11,7 @@ from hiermc.sampler.climb import IMPOSSIBLE_SOURCE, Peaks, climb, height, polish
 from hiermc.sampler.labellings import clustered_starts
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.proposal import Plan
-from hiermc.sampler.terms import MANY_HYPERS, Terms, pooled_terms, precision, probing_pairs
+from hiermc.sampler.terms import FEW_PAIRS, MANY_HYPERS, Terms, pooled_terms, precision, probing_pairs
 
 Watch = Callable[[], None]
 """Called often during the search, which it may end by raising."""
@@ -165,8 +165,9 @@ def _refine(
         peak = climb(pooled_terms(model, measured_plan(model), probing_pairs(model), rng), scores, bases, 0.5)
         scores, bases = peak.scores, peak.bases
         plan = match(model, scores, measured_plan(model), rng)[0]
+    rough = FEW_PAIRS if pairs > 2 * probing_pairs(model) else probing_pairs(model)  # recentring will mend the slope
     for _ in range(8):
-        terms = _watched(pooled_terms(model, plan, probing_pairs(model), rng, dtype), watch)
+        terms = _watched(pooled_terms(model, plan, rough, rng, dtype), watch)
         peak = widened(terms, climb(terms, scores, bases, 0.5))
         # Proposals are stale once the move is a fair part of one source's own uncertainty.
         moved = np.square(np.linalg.pinv(peak.bases[0]) @ (peak.scores - scores)[0]).sum()

@@ -13,7 +13,7 @@ from hiermc.sampler.proposal import Plan, follows
 Terms = Callable[[Array], Array]
 """From scores, (draw, score), to the terms of ln posterior, (draw, 1 + source): the prior's, then the sources'."""
 
-MANY_HYPERS = 16
+MANY_HYPERS, FEW_PAIRS = 16, 3
 
 
 def pooled_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype: type = np.float64) -> Terms:
@@ -36,7 +36,7 @@ def pooled_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator,
 
 def probing_pairs(model: Model) -> int:
     affordable = 32_000 // (len(model) * model.observations.cost)
-    return int(np.clip(affordable, 7 if model.priors.size <= MANY_HYPERS else 3, 127))
+    return int(np.clip(affordable, 7 if model.priors.size <= MANY_HYPERS else FEW_PAIRS, 127))
 
 
 def rough_terms(model: Model, plan: Plan, scores: Array, rng: np.random.Generator, pairs: int = 0) -> Terms:

@@ -47,9 +47,14 @@ def simulated_like(bench: Bench, name: str, count: int, *changes: str) -> Path:
     return bench.simulated(job, "sources.file=null", simulate, *changes)
 
 
+def duel(bench: Bench, title: str, job: Path, samplers: tuple[str, ...], model: str, catalogue: Path) -> Rows:
+    sides = lambda turn: turn.interfaces(title, job), lambda turn: turn.sampled(samplers, model, catalogue)
+    return compared(*bench.in_turns(*sides))
+
+
 def small_job(name: str, bench: Bench) -> Rows:
     job, catalogue = shared_job(name)
-    yield from compared(bench.interfaces(name, job), bench.sampled(SMALL_JOBS[name], name, catalogue))
+    return duel(bench, name, job, SMALL_JOBS[name], name, catalogue)
 
 
 def line(bench: Bench) -> Rows:
@@ -91,7 +96,7 @@ def many(bench: Bench, true: np.ndarray, error: float, population: dict, priors:
     }
     job.write_text(json.dumps(sections))
     title = f"{model} with {len(priors) + shares - 1} hyper-parameters"
-    yield from compared(bench.interfaces(title, job), bench.sampled(NUTS, model, file))
+    return duel(bench, title, job, NUTS, model, file)
 
 
 def histogram(bench: Bench) -> Rows:
@@ -114,14 +119,14 @@ def mixture(bench: Bench) -> Rows:
 
 def scaling(name: str, bench: Bench) -> Rows:
     """The ratio is of the time to that for a tenth of the sources."""
-    before: dict[str, Timed] = {}
+    before: dict[str, list[Timed]] = {}
     for count in (count for count in SIZES[name] if count <= bench.max_sources):
-        run = partial(bench.run, JOBS / f"{name}.yaml", f"sources.file={simulated_like(bench, name, count)}")
+        run = partial(bench.runs, JOBS / f"{name}.yaml", f"sources.file={simulated_like(bench, name, count)}")
         for command in ("run", "summary", "plot"):
-            now = run() if command == "run" else timed(*HIERMC, command, bench.chain, "--json", allowed=NOT_CONVERGED)
-            row = Row(f"{name} of {count:,}: `{command}`", (speed if command == "run" else cost)([now]))
+            now = run() if command == "run" else [timed(*HIERMC, command, bench.chain, "--json", allowed=NOT_CONVERGED)]
+            row = Row(f"{name} of {count:,}: `{command}`", (speed if command == "run" else cost)(now))
             if tenth := before.get(command):
-                row = row._replace(theirs=f"a tenth as many: {cost([tenth])}", ratio=now.seconds / tenth.seconds)
+                row = row._replace(theirs=f"a tenth as many: {cost(tenth)}", ratio=seconds(now) / seconds(tenth))
             before[command] = now
             yield row
 
@@ -189,11 +194,12 @@ def coming_catalogue(bench: Bench) -> Rows:
 
 
 def evidence(name: str, bench: Bench) -> Rows:
-    """Both sides' times vary with the seed, so both get hiermc's number of seeds."""
+    """Both sides' times vary with the seed, so both get hiermc's number of seeds, in turns."""
     job = JOBS / f"{name}.yaml"
     nested = sys.executable, ROOT / "scripts/nested.py", job
-    ours = [timed(*HIERMC, "select", job, "--error", 0.1, "--seed", seed, *QUIETLY) for seed in range(bench.seeds)]
-    theirs = [timed(*nested, "--seed", seed) for seed in range(bench.seeds)]
+    commands = (*HIERMC, "select", job, "--error", 0.1, *QUIETLY), nested
+    runs = [timed(*command, "--seed", seed) for seed in range(bench.seeds) for command in commands]
+    ours, theirs = runs[::2], runs[1::2]
     answers = [run.report["models"][name] for run in ours], [run.report for run in theirs]
     logs, errors = (
         np.median([[each[key] for each in side] for side in answers], 1) for key in ("ln_evidence", "error")

@@ -1,8 +1,8 @@
 """How the benchmark runs each side, checks that they agree, and makes rows of its table."""
 
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -33,6 +33,8 @@ class Row(NamedTuple):
 
 
 Rows = Iterator[Row]
+Side = dict[str, list[Timed]]
+"""Runs, by their program or title."""
 
 
 def seconds(runs: list[Timed]) -> float:
@@ -79,6 +81,7 @@ class Bench:
     python: bool
     max_seconds: float
     max_sources: float
+    first_seed: int = 0
 
     @property
     def chain(self) -> Path:
@@ -93,9 +96,19 @@ class Bench:
         return logged(f"hiermc on {job.stem}", timed(*command, cores=cores, allowed=NOT_CONVERGED))
 
     def runs(self, job: Path, *changes: str, **how: int) -> list[Timed]:
-        return [self.run(job, *changes, seed=seed, **how) for seed in range(self.seeds)]
+        return [self.run(job, *changes, seed=seed, **how) for seed in range(self.first_seed, self.seeds)]
 
-    def interfaces(self, title: str, job: Path, *changes: str) -> dict[str, list[Timed]]:
+    def in_turns(self, *sides: Callable[["Bench"], Side]) -> list[Side]:
+        """Each side's runs, taken seed by seed, so that a slow spell of the machine falls on all alike."""
+        results: list[Side] = [{} for _ in sides]
+        for seed in range(self.seeds):
+            turn = replace(self, first_seed=seed, seeds=seed + 1, peer_seeds=min(self.peer_seeds, seed + 1))
+            for side, result in zip(sides, results, strict=True):
+                for name, runs in side(turn).items():
+                    result.setdefault(name, []).extend(runs)
+        return results
+
+    def interfaces(self, title: str, job: Path, *changes: str) -> Side:
         """The runs through the command and, if asked for, through `hiermc.run`, by the titles of their rows."""
         titles = {title: False} | ({f"{title}, from Python": True} if self.python else {})
         return {each: self.runs(job, *changes, python=python) for each, python in titles.items()}
@@ -109,13 +122,14 @@ class Bench:
     def peer(self, name: str, *arguments: object) -> list[Timed]:
         """Runs of a script that takes `--seed`."""
         command = "env", f"PYTHONPATH={SHARED / 'peers'}", self.peers, "-B", *arguments, "--seed"
-        return [logged(name, timed(*command, seed)) for seed in range(self.peer_seeds) if name not in self.without]
+        seeds = () if name in self.without else range(self.first_seed, self.peer_seeds)
+        return [logged(name, timed(*command, seed)) for seed in seeds]
 
-    def sampled(self, samplers: tuple[str, ...], model: str, catalogue: Path) -> dict[str, list[Timed]]:
+    def sampled(self, samplers: tuple[str, ...], model: str, catalogue: Path) -> Side:
         return {name: self.peer(name, ROOT / "scripts/peers/sample.py", name, model, catalogue) for name in samplers}
 
 
-def compared(ours: dict[str, list[Timed]], peers: dict[str, list[Timed]], agreement: float = AGREEMENT) -> Rows:
+def compared(ours: Side, peers: Side, agreement: float = AGREEMENT) -> Rows:
     """A row for each title in `ours`, against the fastest peer. The other peers' rates follow in brackets."""
     ranked = sorted((name for name in peers if peers[name]), key=lambda name: -rate(peers[name]))
     theirs = "".join(f"{name}: {speed(peers[name])}" for name in ranked[:1])

@@ -71,8 +71,7 @@ def _variances(model: Model, plan: Plan, scores: Array, pairs: int, rng: np.rand
 
 def centring_pairs(model: Model) -> int:
     """The log of a pool's sum is biased, which moves a mode by a number of sds that grows as √N. This outgrows it."""
-    sizes = _affordable(model)
-    return int(sizes[sizes <= max(len(model) ** 0.5 / 3, sizes[0])][-1])
+    return int(PAIRS[max(len(model) ** 0.5 / 3, PAIRS[0]) >= PAIRS][-1])
 
 
 def choose_walkers(model: Model) -> int:

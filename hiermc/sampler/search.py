@@ -11,7 +11,7 @@ from hiermc.sampler.climb import IMPOSSIBLE_SOURCE, Peaks, climb, height, polish
 from hiermc.sampler.labellings import clustered_starts
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.proposal import Plan
-from hiermc.sampler.terms import FEW_PAIRS, MANY_HYPERS, Terms, pooled_terms, precision, probing_pairs
+from hiermc.sampler.terms import FEW_PAIRS, MANY_HYPERS, Terms, fresh_terms, pooled_terms, precision, probing_pairs
 
 Watch = Callable[[], None]
 """Called often during the search, which it may end by raising."""
@@ -178,7 +178,7 @@ def _refine(
         plan = match(model, scores, plan, rng, dtype)[0]
     peak = polished(terms, peak, rng)
     if pairs > probing_pairs(model):
-        peak = recentred(terms, pooled_terms(model, plan, pairs, rng, dtype), peak)
+        peak = recentred(terms, fresh_terms(model, plan, pairs, rng, dtype), peak)
     return peak, plan
 
 

@@ -1,6 +1,7 @@
 """ln posterior of the hyper-parameters alone, with the sources summed out by one fixed pool. Tuning rests on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -18,20 +19,29 @@ MANY_HYPERS, FEW_PAIRS = 16, 3
 
 def pooled_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype: type = np.float64) -> Terms:
     """ln prior and each source's ln ∫ L · population. Only frozen points are weighed in `dtype`."""
+    return partial(_terms, model, pairs, list(_pools(model, plan, pairs, rng, dtype)))
+
+
+def fresh_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype: type) -> Terms:
+    """The same from new pools at each call. They are not kept, so they can be large."""
+    return lambda scores: _terms(model, pairs, _pools(model, plan, pairs, rng, dtype), scores)
+
+
+def _pools(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype: type) -> Iterator[Pool]:
     dtype = np.float64 if follows(model, plan) else dtype
-    blocks = [Block.of(model, plan, run, dtype) for run in slices(len(model), 2 * pairs)]
-    # The base numbers are the same in either precision, so that the two can be compared.
-    pools = [Pool(block, block.fresh(1, pairs, rng, np.float32).astype(dtype, copy=False)) for block in blocks]
+    for run in slices(len(model), 2 * pairs):
+        block = Block.of(model, plan, run, dtype)
+        # The base numbers are the same in either precision, so that the two can be compared.
+        yield Pool(block, block.fresh(1, pairs, rng, np.float32).astype(dtype, copy=False))
 
-    def terms(scores: Array) -> Array:
-        result = np.empty((len(scores), 1 + len(model)))
-        for run in slices(len(scores), 2 * pairs * len(model)):
-            hypers, result[run, 0] = model.log_shared(scores[run])
-            for pool in pools:
-                result[run, 1:][:, pool.block.index] = pool.weights(hypers)[1]
-        return np.fmax(result, -np.inf)
 
-    return terms
+def _terms(model: Model, pairs: int, pools: Iterable[Pool], scores: Array) -> Array:
+    result = np.empty((len(scores), 1 + len(model)))
+    runs = [(run, *model.log_shared(scores[run])) for run in slices(len(scores), 2 * pairs * len(model))]
+    for pool in pools:
+        for run, hypers, log_shared in runs:
+            result[run, 0], result[run, 1:][:, pool.block.index] = log_shared, pool.weights(hypers)[1]
+    return np.fmax(result, -np.inf)
 
 
 def probing_pairs(model: Model) -> int:

@@ -53,7 +53,7 @@ def blind_companions(sound: Function, first: Any, *arguments: Any) -> Any:
     return np.concatenate([first, sound(0 * first, *arguments)[:, :, 1:]], 2)
 
 
-def by_the_new_weights(sound: Function, self: pool.Pool, weights: Any, hypers: Any, rng: Any, _: Any) -> Any:
+def by_the_new_weights(sound: Function, self: pool.Pool, weights: Any, hypers: Any, rng: Any, *_: Any) -> Any:
     """As if the weights had not changed since the current pair was chosen."""
     return sound(self, weights, hypers, rng, self.running_shares(weights))
 

@@ -1,16 +1,15 @@
 """Imports at the least cost, since they are most of a small job's time."""
 
 import builtins
-import gc
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from threading import get_ident
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
+from hiermc.interpreter import collector_paused, with_stack_room
 
 DEFERRED = {
     "emcee": "scipy.stats:gaussian_kde h5py",
@@ -26,24 +25,12 @@ def import_lightly(name: str) -> ModuleType:
     """Import a module, while the libraries that it loads get stand-ins for their DEFERRED imports."""
     if name in sys.modules:
         return import_module(name)
-    with _collector_paused():
+    with collector_paused():
         try:
             with _deferring():
                 return with_stack_room(import_module, name)
         except TypeError:  # another version of a library may need more of a stand-in than it gives
             return import_module(name)
-
-
-def with_stack_room(function: Callable[..., T], *arguments: Any) -> T:
-    """Call a function from a frame so large that those above it fit in the rest of its block.
-
-    CPython maps and unmaps a 16 kB block of frames at each call that crosses a block's end. A loop that happens to
-    run at that depth is several times slower, as SciPy's over its docstrings often is.
-    """
-    return function(*arguments)
-
-
-with_stack_room.__code__ = with_stack_room.__code__.replace(co_stacksize=2**15)
 
 
 class StandIn:
@@ -113,18 +100,3 @@ def _stand_in(module: str, names: Sequence[str] | None, listed: set[str]) -> Sta
         vars(holder).update({child: StandIn(module)} if child else {})
         return holder
     return None
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Imports make many objects and little garbage, so the search for cycles among them is wasted."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():  # thawing puts all in the oldest generation, which is seldom searched
-            gc.freeze()
-            gc.unfreeze()
-        if enabled:
-            gc.enable()

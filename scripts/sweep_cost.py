@@ -14,6 +14,7 @@ from timing import SHARED
 import hiermc
 from hiermc.sampler.group import Stretch, advance
 from hiermc.sampler.schedule import Course, build_move
+from hiermc.sampler.team import Team
 
 PAIRS, SWEEPS = 2, 32
 MAKING = Counter(sin=3, sqrt=1, log=4, exp=2, reciprocal=3)
@@ -30,7 +31,7 @@ def nanoseconds(work: Callable[[], object], count: int, number: int = 1) -> floa
 
 def main() -> None:
     job = hiermc.load_job(SHARED / "jobs/galaxy.yaml")
-    course = Course.begin(job.model, job.settings)
+    course = Course.begin(Team(job.model), job.settings)
     group, walkers = course.groups[0], len(course.groups[0].scores)
     x, out = np.random.default_rng(0).uniform(0.1, 1, (2, 2 * PAIRS * walkers * len(job.model))).astype(np.float32)
     rates = {f: nanoseconds(lambda f=f: getattr(np, f)(x, out=out), x.size, 20) for f in MAKING + WEIGHING}

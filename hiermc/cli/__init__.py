@@ -7,23 +7,23 @@ import time
 from contextlib import suppress
 from importlib import import_module
 
-from hiermc.loading import import_lightly, with_stack_room
+from hiermc.interpreter import THREAD_VARIABLES, collect_seldom, with_stack_room
+from hiermc.loading import import_lightly
 
 BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 2, 3, 130
 
 
 def main() -> None:
     started = time.perf_counter()
-    # The ensembles already fill the cores, and these are read only when numpy is first imported.
-    for threads in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    for threads in THREAD_VARIABLES:  # the ensembles already fill the cores
         os.environ.setdefault(threads, "1")
-    gc.set_threshold(200_000)  # at the default, searching the imported modules for cycles adds a fifth to start-up
+    collect_seldom()
     try:
         sys.exit(with_stack_room(_status, started))
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     finally:
-        gc.freeze()  # or the exit would search them once more
+        gc.freeze()  # or the exit would search the imported modules for cycles
 
 
 def _status(started: float) -> int:

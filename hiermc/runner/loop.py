@@ -12,6 +12,7 @@ from hiermc.chain import Result
 from hiermc.errors import InputError, require_type, suggest
 from hiermc.job.build import Job, build_job
 from hiermc.job.document import Overrides, Source, read_document
+from hiermc.loading import import_lightly
 from hiermc.model import Model
 from hiermc.runner.checkpoint import Checkpoints
 from hiermc.runner.interrupts import catching_interrupts
@@ -24,7 +25,7 @@ from hiermc.settings import Settings
 BREATH = 1.5
 """Seconds between looks at the clock, the signals and the progress bar. It has no effect on the draws."""
 GRACE = 8.0
-"""Seconds."""
+"""Seconds for which the search for modes may go on once there is a reason to stop."""
 
 
 def run(
@@ -74,16 +75,18 @@ def run_job(
     started: float | None = None,
 ) -> Result:
     """Run until the chain converges, `max_seconds` pass or a signal comes. `started` is a perf_counter reading."""
-    model, settings = job.model, job.settings
-    began = time.perf_counter()
+    settings, began = job.settings, time.perf_counter()
     checkpoints = Checkpoints(job, began if started is None else started)
     course = checkpoints.open(resume, overwrite)
     with (
         job.locating(),
         catching_interrupts() as interrupted,
-        Workers(model, settings, workers) as team,
+        Workers(job.model, workers, settings.ensembles) as team,
         Display(settings.ess, progress) as display,
     ):
+        # While the workers boot, since every run needs these later and nothing can be shared until they have.
+        for library in ("arviz_stats.base", *["h5py"] * bool(job.output)):
+            import_lightly(library)
 
         def reason_to_stop() -> str:
             late = time.perf_counter() - began > settings.max_seconds
@@ -91,18 +94,20 @@ def run_job(
             return "The run was interrupted." if interrupted.is_set() else timed_out
 
         try:
-            course = course or Course.begin(model, settings, _patience(reason_to_stop))
+            course = course or Course.begin(team, settings, _patience(reason_to_stop))
         except _Abandoned as stop:
             return Result(empty_record(job, time.perf_counter() - began, f"{stop} It had no draws to save yet."))
         steps, mixing = 1, None
         while True:
             if course.steps == course.review_at:
-                mixing = course.review(model, settings)
+                mixing = course.review(job.model, settings)
                 if course.steps == course.review_at:
                     team.close()  # which frees memory for the file
                     return checkpoints.save(course, mixing=mixing)
+            if len(course.groups) > 1:
+                team.start_if_due()
             before, stretch = time.perf_counter(), course.stretch(steps)
-            team.advance(course, stretch)
+            course.advance(team, settings, stretch)
             step_seconds = (time.perf_counter() - before) / stretch.steps
             steps = max(1, min(int(BREATH / step_seconds), 12 * stretch.steps))
             display.show(course, mixing, step_seconds)

@@ -7,16 +7,17 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from hiermc.errors import InputError, whole_number
+from hiermc.interpreter import THREAD_VARIABLES, collect_seldom
 from hiermc.runner.interrupts import STOP_SIGNALS
 
 if TYPE_CHECKING:
     from loky import ProcessPoolExecutor
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(THREAD_VARIABLES, "1")
 
 
 def worker_count(asked: int | None) -> int:
@@ -55,6 +56,9 @@ def _start_trackers() -> None:
         loky_tracker.ensure_running()
         if os.name == "posix":
             resource_tracker.ensure_running()
+            for tracker in (loky_tracker, resource_tracker):  # or their booting takes a core from this process
+                with suppress(AttributeError, TypeError, OSError):  # the id is private, and None in a child
+                    os.setpriority(os.PRIO_PROCESS, tracker._resource_tracker._pid, 19)
     finally:
         sys.warnoptions.pop()
 
@@ -73,6 +77,7 @@ def _signals_held() -> Iterator[None]:
 
 
 def _settle(parent: int) -> None:
+    collect_seldom()
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_follow_parent, args=(parent,), daemon=True).start()

@@ -1,6 +1,7 @@
 """The course of a run: windows of warm-up, then sampling, with every decision taken at a fixed step count."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -13,10 +14,11 @@ from hiermc.sampler.cut import MOST_CUT
 from hiermc.sampler.effort import PAIRS, centring_pairs, choose_walkers, together
 from hiermc.sampler.flat import FlatWalk, flat_walkers
 from hiermc.sampler.focus import refocus
-from hiermc.sampler.group import Group, Stretch, Walk, grouped
+from hiermc.sampler.group import Group, Stretch, Walk, advance, grouped
 from hiermc.sampler.jumps import JUMP
 from hiermc.sampler.move import PooledMove, Tuning
 from hiermc.sampler.search import Watch, search
+from hiermc.sampler.team import Team
 from hiermc.sampler.warmup import first_tuning, retune, scatter
 from hiermc.settings import Settings
 
@@ -53,18 +55,15 @@ class Course:
 
     @classmethod
     @numerical
-    def begin(cls, model: Model, settings: Settings, watch: Watch = lambda: None) -> Self:
+    def begin(cls, team: Team, settings: Settings, watch: Watch = lambda: None) -> Self:
         keep_freed_memory()
+        model = team.model
         walkers = flat_walkers(model) if settings.method == "flat" else choose_walkers(model)
         rng = stream(settings.seed, _SEARCH)
         smallest = _together(model, settings, walkers, np.full(len(model), PAIRS[0]))
         tuning = first_tuning(model, *search(model, rng, watch, centring_pairs(model)), walkers * smallest, rng)
         tuning = replace(tuning, steps=1 if settings.method == "flat" else min(tuning.steps, OPENING // 3))
-        model = model.focused(tuning.focus)
-        starts = [
-            scatter(model, tuning, walkers, number * walkers, stream(settings.seed, _START, number))
-            for number in range(settings.ensembles)
-        ]
+        starts = team.share(partial(_starts, settings.seed, tuning, walkers), list(range(settings.ensembles)))
         thin = walkers // 4 if settings.method == "flat" else 1
         return cls(tuning, _grouped(model, settings, tuning, starts, 0), thin=thin)
 
@@ -110,6 +109,16 @@ class Course:
         """About this many steps, stopping at the next review."""
         left = self.review_at - self.steps
         return Stretch(self.steps, self._in_sweeps(left / max(round(left / steps), 1)), self.thin)
+
+    def advance(self, team: Team, settings: Settings, stretch: Stretch) -> None:
+        held = [group.tally.draws for group in self.groups]
+        for group in self.groups:  # which would be most of what is sent to a worker
+            group.tally.draws = {}
+        groups, traces = zip(*team.share(partial(_advanced, settings, self.tuning, stretch), self.groups), strict=True)
+        self.groups = list(groups)
+        for group, draws in zip(self.groups, held, strict=True):
+            group.tally.keep(draws)
+        self.traces.append(np.concatenate(traces))
 
     def _in_sweeps(self, steps: float) -> int:
         """Rounded up to whole sweeps, since pools are not kept between them."""
@@ -188,6 +197,20 @@ class Course:
         self.traces = []
         starts = [ensemble for group in self.groups for ensemble in group.ensembles()]
         self.groups = _grouped(model, settings, self.tuning, starts, self.groups[0].sweeps)
+
+
+@numerical
+def _starts(seed: int, tuning: Tuning, walkers: int, model: Model, ensembles: list[int]) -> list[tuple[Array, Array]]:
+    keep_freed_memory()
+    model = model.focused(tuning.focus)
+    return [scatter(model, tuning, walkers, number * walkers, stream(seed, _START, number)) for number in ensembles]
+
+
+def _advanced(
+    settings: Settings, tuning: Tuning, stretch: Stretch, model: Model, groups: list[Group]
+) -> list[tuple[Group, Array]]:
+    move = build_move(model, settings, tuning, len(groups[0].scores))
+    return [advance(move, group, stretch) for group in groups]
 
 
 def _together(model: Model, settings: Settings, walkers: int, pairs: Array) -> int:

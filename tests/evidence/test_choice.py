@@ -85,7 +85,7 @@ def test_errors_that_outgrow_the_population_get_a_chain():
 def test_kept_chains_are_not_sampled_again(tmp_path, monkeypatch):
     given = {"fit": job_in(tmp_path)}
     first = rows(given, chains=tmp_path / "kept")
-    monkeypatch.setattr("hiermc.runner.workers.Workers.advance", lambda *_: pytest.fail("it was sampled again"))
+    monkeypatch.setattr("hiermc.sampler.schedule.Course.advance", lambda *_: pytest.fail("it was sampled again"))
     assert rows(given, chains=tmp_path / "kept") == first
     with pytest.raises(InputError, match="differ from its run"):
         rows({"fit": job_in(tmp_path, 0.5)}, chains=tmp_path / "kept")

@@ -202,12 +202,12 @@ def test_another_process_steps_the_ensembles_to_the_same_draws(job):
     loaded, traces = load_job(job, ["sampler.ensembles=8"]), []
     job.with_name("mine.py").unlink()
     for count in (1, 2):
-        course = Course.begin(loaded.model, loaded.settings)
-        with Workers(loaded.model, loaded.settings, count) as team:
+        with Workers(loaded.model, count, count) as team:
             team.start_at = 0
-            team.advance(course, course.stretch(1))
+            team.start_if_due()
             assert [ready.result(timeout=120) for _, ready in team.others] == [None] * (count - 1)
-            team.advance(course, course.stretch(3))
+            course = Course.begin(team, loaded.settings)
+            course.advance(team, loaded.settings, course.stretch(4))
         traces.append(course.trace)
     assert np.array_equal(*traces)
 

@@ -10,7 +10,7 @@ from hiermc.chain import write
 from hiermc.files import replacing
 from hiermc.job import simulate_job
 from hiermc.readers import write_catalogue
-from hiermc.runner.workers import Workers
+from hiermc.sampler.schedule import Course
 from tests.runner.jobs import DISTANCES, SMALL
 
 
@@ -66,13 +66,13 @@ def test_an_input_is_never_the_output():
 
 
 def test_a_rival_run_keeps_its_file(monkeypatch):
-    advance = Workers.advance
+    advance = Course.advance
 
     def with_a_rival(*arguments):
         advance(*arguments)
         Path("a.h5").write_text("the rival's")
 
-    monkeypatch.setattr(Workers, "advance", with_a_rival)
+    monkeypatch.setattr(Course, "advance", with_a_rival)
     with pytest.raises(InputError, match="another run is writing"):
         run()
     assert Path("a.h5").read_text() == "the rival's"

@@ -6,7 +6,7 @@ import pytest
 
 import hiermc
 from hiermc import InputError
-from hiermc.runner.workers import Workers
+from hiermc.sampler.schedule import Course
 from tests.runner.jobs import CLUSTER, DISTANCES, SMALL, assert_same_draws
 
 
@@ -21,16 +21,16 @@ def uninterrupted(**options):
 
 @pytest.mark.parametrize("warm", [False, True])
 def test_an_interrupted_run_resumes_to_the_same_draws(warm, monkeypatch):
-    advance, handler = Workers.advance, signal.getsignal(signal.SIGINT)
+    advance, handler = Course.advance, signal.getsignal(signal.SIGINT)
 
-    def interrupted(self, course, stretch):
+    def interrupted(course, team, settings, stretch):
         stopping = course.warm == warm
-        advance(self, course, course.stretch(3) if stopping else stretch)
+        advance(course, team, settings, course.stretch(3) if stopping else stretch)
         if stopping:
             signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Workers, "advance", interrupted)
+        patch.setattr(Course, "advance", interrupted)
         problems = run().summary()["problems"]
     assert problems[0] == "The run was interrupted."
     assert any("Warm-up has not ended" in problem for problem in problems) != warm

@@ -118,11 +118,11 @@ def test_the_data_go_to_each_worker_once(monkeypatch):
             sent.append(self)
             return int, ()
 
-    sent, advance, model = [], workers.Workers.advance, build_job(read_document("job.yaml")).model
+    sent, share, model = [], workers.Workers.share, build_job(read_document("job.yaml")).model
     model.catalogue.stowaway = Stowaway()
     monkeypatch.setattr(workers, "PATIENCE", 0)
     monkeypatch.setattr(
-        workers.Workers, "advance", lambda team, *given: (team.others[0][1].result(), advance(team, *given))
+        workers.Workers, "share", lambda team, *given: team.others[0][1].result() or share(team, *given)
     )
     hiermc.run(model, workers=2, ess=50, ensembles=8)
     assert len(sent) == 1

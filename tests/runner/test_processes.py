@@ -134,8 +134,8 @@ from hiermc.runner import workers
 
 multiprocessing.set_start_method("spawn")
 print("started", flush=True)
-workers.PATIENCE, advance = 0, workers.Workers.advance
-workers.Workers.advance = lambda team, *given: (team.others[0][1].result(), advance(team, *given))
+workers.PATIENCE, share = 0, workers.Workers.share
+workers.Workers.share = lambda team, *given: team.others[0][1].result() or share(team, *given)
 print(hiermc.run({str(DISTANCES)!r}, set={SHARED_OUT}, workers=2).converged)
 """)
     with running(["sh", "-c", f'exec "$0" {script}', sys.executable]) as process:

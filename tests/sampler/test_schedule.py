@@ -8,8 +8,8 @@ import pytest
 import hiermc
 from hiermc.sampler.climb import Peaks, recentred
 from hiermc.sampler.effort import PAIRS
-from hiermc.sampler.group import advance
-from hiermc.sampler.schedule import LEAST_MOVES, Course, build_move
+from hiermc.sampler.schedule import LEAST_MOVES, Course
+from hiermc.sampler.team import Team
 from hiermc.settings import Settings
 
 X = np.random.default_rng(0).normal(0.3, np.hypot(1, 0.5), 300)
@@ -36,15 +36,13 @@ def test_the_scatter_between_seeds_is_what_the_ess_promises():
 
 
 def sampled_window(course, posterior, settings):
-    move = build_move(posterior, settings, course.tuning, len(course.groups[0].scores))
-    stretch = course.stretch(10_000)
-    course.traces.append(np.concatenate([advance(move, group, stretch)[1] for group in course.groups]))
+    course.advance(Team(posterior), settings, course.stretch(10_000))
 
 
 @pytest.mark.parametrize("hurried", [False, True])
 def test_a_slow_source_gets_a_larger_pool_and_only_then_a_new_warm_up(hurried):
     posterior, settings = model(), Settings()
-    course = Course.begin(posterior, settings)
+    course = Course.begin(Team(posterior), settings)
     while not course.warm:
         sampled_window(course, posterior, settings)
         course.review(posterior, settings)

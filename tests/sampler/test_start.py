@@ -5,6 +5,7 @@ import pytest
 
 import hiermc
 from hiermc.sampler.schedule import Course
+from hiermc.sampler.team import Team
 from hiermc.settings import Settings
 
 
@@ -18,7 +19,7 @@ def box(errors, highest=(0, 4)):
 
 def test_walkers_start_apart_and_at_a_finite_probability():
     model = box([0] * 5)
-    scores = np.concatenate([group.scores for group in Course.begin(model, Settings()).groups])
+    scores = np.concatenate([group.scores for group in Course.begin(Team(model), Settings()).groups])
     low, high = model.priors.table(scores).T
     assert (low <= 1).all() and (high >= 3).all()
     assert len(set(low)) == len(low) and low.std() > 0.01 and high.std() > 0.01

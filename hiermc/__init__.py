@@ -7,7 +7,7 @@ from typing import Any
 
 from hiermc.loading import import_lightly
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 
 _MODULES = {
     "runner.loop": "run",

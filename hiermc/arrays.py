@@ -13,6 +13,8 @@ Array = NDArray[Any]
 Values = Mapping[str, Array]
 """Arrays by name that broadcast together: hyper-parameters (walker, 1, 1), source parameters
 (walker, point, source) and catalogue columns (source,)."""
+Ranges = Mapping[str, tuple[float, float]]
+"""The lowest and highest value of each name."""
 UNDERFLOW = -700.0
 """NumPy's exp in float64 is many times slower on a number that underflows, and on -inf."""
 

@@ -16,6 +16,7 @@ from hiermc.chain.html import as_html
 from hiermc.chain.predictive import histograms
 from hiermc.chain.report import note_lines, plain_text, tables
 from hiermc.errors import InputError, require_type
+from hiermc.files import user_path
 from hiermc.job import Document, Overrides, Source, build_job, read_document
 from hiermc.model import Model
 from hiermc.model.replicas import Replicas, obstacle, replicate
@@ -69,7 +70,7 @@ def check(job: Source | Model, *, set: Overrides = (), output: str | Path | None
     if output is not None:
         from hiermc.plots import save
 
-        save(checked.figure(), Path(output).expanduser())
+        save(checked.figure(), user_path(output))
     return checked
 
 

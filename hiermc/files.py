@@ -15,6 +15,11 @@ from hiermc.errors import InputError
 STARTED = time.time()
 
 
+def user_path(written: str | os.PathLike[str]) -> Path:
+    """With a leading ~ expanded. Path.expanduser would raise for a name such as ~draft.csv."""
+    return Path(os.path.expanduser(written))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`. What the block writes there becomes `path` once the block has succeeded."""

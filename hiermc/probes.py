@@ -1,16 +1,15 @@
 """Trial values of names of which only the range is known, to learn what an expression can come to."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, numerical, stream
+from hiermc.arrays import Array, Ranges, Values, numerical, stream
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError
 from hiermc.slots import Expression, Slot
 
 COUNT = 256
-Ranges = Mapping[str, tuple[float, float]]
 
 
 def probes(ranges: Ranges) -> dict[str, Array]:

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from hiermc.arrays import Array
 from hiermc.errors import InputError
+from hiermc.measurement import Measurement
 
 
 @dataclass(frozen=True)
@@ -21,23 +20,7 @@ class SourcePosteriors:
     membership: dict[str, Array]
     """The probability of belonging to each mixture component, by its label."""
     turnover: Array
-    """The share of steps in which the source moved."""
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """One source parameter as it was measured, for plots."""
-
-    value: Array
-    error: Array
-    coordinate: str
-    """What `value` and `error` are in: linear, inverse, log or log10."""
-    side: Array | None = None
-    """If some values are limits: -1 for an upper one, 1 for a lower one, else 0. A limit's `error` means nothing."""
-
-    @property
-    def sides(self) -> Array:
-        return np.zeros(len(self.value)) if self.side is None else self.side
+    """The share of sweeps in which the source moved."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from hiermc.chain import layouts
 from hiermc.chain.record import Record
 from hiermc.chain.storage import read
 from hiermc.errors import InputError, suggest
+from hiermc.files import user_path
 
 if TYPE_CHECKING:
     from astropy.table import Table
@@ -75,7 +76,7 @@ class Result:
         """Write the draws, and the population and rate on grids, as a popsummary file."""
         from hiermc.chain.popsummary import write_popsummary
 
-        path = Path(path).expanduser()
+        path = user_path(path)
         if self.path and path.exists() and self.path.exists() and path.samefile(self.path):
             raise InputError(f"{path} is the chain file itself. Choose another name.")
         write_popsummary(self.record, path, overwrite)

@@ -16,10 +16,11 @@ import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.chain import layouts, tree
-from hiermc.chain.record import Curve, Measurement, Record, SourcePosteriors
+from hiermc.chain.record import Curve, Record, SourcePosteriors
 from hiermc.errors import InputError
 from hiermc.files import replacing
 from hiermc.loading import StandIn, import_lightly
+from hiermc.measurement import Measurement
 
 if TYPE_CHECKING:
     import h5py

@@ -3,11 +3,29 @@
 One block, because HDF5 spends more time on a few hundred small datasets than on all the rest of a chain file.
 """
 
-from typing import Any
+from dataclasses import fields, is_dataclass
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from hiermc.arrays import Array
+
+
+def plain(value: Any) -> Any:
+    """Nested dataclasses as dicts. Unlike dataclasses.asdict, it copies no array."""
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    return [plain(item) for item in value] if isinstance(value, list) else value
+
+
+def rebuilt(kind: Any, value: Any) -> Any:
+    """The inverse of `plain`. Only the classes that `kind` names are built, whatever a file holds."""
+    if isinstance(kind, UnionType) and value is not None:
+        kind = get_args(kind)[0]
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{name: rebuilt(hint, value[name]) for name, hint in get_type_hints(kind).items()})
+    return [rebuilt(get_args(kind)[0], item) for item in value] if get_origin(kind) is list else value
 
 
 def pack(tree: Any) -> tuple[Any, Array]:

@@ -1,12 +1,13 @@
 """The program, and the options and output that its commands share."""
 
 import json
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+
+from hiermc.files import user_path
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,7 +21,7 @@ app = typer.Typer(
 
 def destination(help: str, metavar: str = "FILE") -> Any:
     """An option that names what to write. No shell expands the ~ in --output=~/a.h5."""
-    return Option(help=help, metavar=metavar, callback=lambda path: path and Path(os.path.expanduser(path)))
+    return Option(help=help, metavar=metavar, callback=lambda path: path and user_path(path))
 
 
 JobFile = Annotated[Path, Argument(metavar="JOB", help="A job file, in YAML.")]

@@ -8,10 +8,10 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import CubicHermiteSpline, CubicSpline, PchipInterpolator
 from scipy.special import ndtr
 
-from hiermc.arrays import Array, Values, log_normal, log_sum_exp, numerical
+from hiermc.arrays import Array, Ranges, Values, log_normal, log_sum_exp, numerical
 from hiermc.comparison.quantities import Noise, Volume
 from hiermc.errors import Key
-from hiermc.populations.base import Distribution, Factor, Prepared, Ranges
+from hiermc.populations.base import Distribution, Factor, Prepared
 from hiermc.slots import Slot
 
 SCORES = np.linspace(-7, 7, 113)

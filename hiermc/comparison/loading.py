@@ -15,7 +15,7 @@ from hiermc.comparison.models import Analytic, Model
 from hiermc.comparison.quantities import Noise, Volume
 from hiermc.comparison.tables import TableSection, own_names, read_table
 from hiermc.errors import InputError, suggest
-from hiermc.files import matching
+from hiermc.files import matching, user_path
 from hiermc.job import Document, Overrides, Source, read_document
 from hiermc.job.document import Origin, assignment_texts, varied_keys
 from hiermc.job.schema import JobSection
@@ -112,7 +112,7 @@ def _documents(source: Source, notes: list[str]) -> Iterator[Document]:
     if isinstance(source, Mapping):
         yield read_document(source)
         return
-    for file in _files(Path(os.path.expanduser(source))):
+    for file in _files(user_path(source)):
         if file.suffix.lower() in (".yaml", ".yml", ".json"):
             yield read_document(file)
             continue

@@ -43,19 +43,19 @@ def adapt(model: Model, settings: Settings, rng: np.random.Generator) -> Guide |
     except TimeoutError:
         return None
     modes = Components.of(peaks)
-    jumps, focus = Jumps(modes, modes), refocus(model, np.add(*modes.offsets(200, rng)), False, rng)
+    jumps, focus = Jumps(modes, modes), refocus(model, modes.draw(200, rng), False, rng)
     plans = match(model, peaks.scores, measured_plan(model), rng) if len(peaks.scores) > 1 else [plan]
     size, steady = max(LEAST_DRAWS, DRAWS_PER_SCORE * model.priors.size), 0
     model, scores, worths = model.focused(focus), [], []
-    draws = np.add(*modes.offsets(4, rng))
+    draws = modes.draw(4, rng)
     for turn in range(ROUNDS):
         proposal = _scouting(jumps)
-        drawn = np.add(*proposal.offsets(size, rng))
+        drawn = proposal.draw(size, rng)
         heights = rough_terms(model, plans[0], draws[:4], rng)(drawn).sum(1)
         weights = scaled_exp(np.fmax(heights - proposal.log_density(drawn), -np.inf), 0)[0]
         if not (effective := weights.sum() ** 2 / np.square(weights).sum()) > 0:
             return None
-        excess = weights * np.exp(proposal.log_density(drawn) - jumps.source.log_density(drawn))
+        excess = weights * np.exp(proposal.log_density(drawn) - jumps.mixture.log_density(drawn))
         normal = turn == 0 and excess.max() < NORMAL * weights.mean()
         steady = steady + 1 if effective > STEADY * size else 0
         # While a few draws hold all the weight, clipping them walks the proposal towards the posterior.
@@ -70,7 +70,7 @@ def adapt(model: Model, settings: Settings, rng: np.random.Generator) -> Guide |
         if _is_weak(model, plans):
             return None
         if normal or steady == 2:
-            guide = Guide(plans, focus, jumps.source if normal else _scouting(jumps), draws)
+            guide = Guide(plans, focus, jumps.mixture if normal else _scouting(jumps), draws)
             return guide if _sums_suffice(model, draws, settings.max_variance) else None
     return None
 
@@ -86,7 +86,7 @@ def _watch(seconds: float) -> Watch:
 
 
 def _scouting(jumps: Jumps) -> Components:
-    proposal, shape = jumps.source, jumps.shape
+    proposal, shape = jumps.mixture, jumps.shape
     power = min(2 / shape.means.shape[1], 1) ** 0.5  # in many dimensions a much wider copy would find nothing
     for width, share in SCOUTS:
         proposal = proposal.plus(shape.scaled(width**power), share)

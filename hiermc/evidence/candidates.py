@@ -9,6 +9,7 @@ import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.chain import Result, load
+from hiermc.chain.tree import rebuilt
 from hiermc.errors import InputError
 from hiermc.evidence.adaptation import RATES, adapt
 from hiermc.evidence.marginal import DRAWS, Guide
@@ -40,7 +41,6 @@ class Candidate:
                 if guide := adapt(self.job.model, self.job.settings, rng):
                     return guide, None
         # The runner takes longer to import than a small job takes to weigh.
-        from hiermc.runner.checkpoint import rebuilt
         from hiermc.runner.loop import run_job
         from hiermc.sampler.schedule import Course
 
@@ -55,7 +55,7 @@ class Candidate:
                 "another version of hiermc wrote it. Give its job instead.", (), str(result.path)
             ) from None
         draws, tuning = course.scores.reshape(-1, job.model.priors.size), course.tuning
-        proposal = tuning.jumps.retuned(draws, len(draws) / 4, RATES).source
+        proposal = tuning.jumps.retuned(draws, len(draws) / 4, RATES).mixture
         return Guide(tuning.plans, tuning.focus, proposal, draws[rng.permutation(len(draws))[:DRAWS]]), result
 
 
@@ -96,7 +96,7 @@ def _candidate(given: Given, overrides: Overrides, seed: int | None) -> Candidat
         job = build_job(document)
         asks = "ess" in (document.data.get("sampler") or {})
         return Candidate(job if asks else replace(job, settings=replace(job.settings, ess=ESS)), wants_chain=asks)
-    from hiermc.runner.checkpoint import fingerprint
+    from hiermc.runner.fingerprint import fingerprint
 
     where = str(given.path or "")
     if not given.record.job:

@@ -16,6 +16,7 @@ from hiermc.evidence.importance import evidence
 from hiermc.evidence.jump import RESAMPLES, jump, probabilities
 from hiermc.evidence.marginal import Marginal
 from hiermc.evidence.result import Choice
+from hiermc.files import user_path
 from hiermc.job.document import Overrides
 
 AIMS = {"evidence": 0.03, "jump": 0.01}
@@ -53,9 +54,7 @@ def select(
     for name, each in found.items():
         if progress:
             print(f"Weighing {name}", file=sys.stderr)
-        guide, result = each.located(
-            Path(chains, f"{name}.h5").expanduser() if chains else None, workers, progress, rng
-        )
+        guide, result = each.located(user_path(chains) / f"{name}.h5" if chains else None, workers, progress, rng)
         results |= {name: result} if result else {}
         marginals.append(Marginal(each.job.model, guide, each.job.settings.max_variance, anchored, rng))
     rows, overall = (_by_evidence if method == "evidence" else _by_jump)(marginals, aim, rng)

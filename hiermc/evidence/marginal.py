@@ -94,9 +94,9 @@ class Marginal:
         Where the sums are dear, each is picked from several candidates by a rough posterior, which evens the weights.
         """
         if not self.rough:
-            scores = np.add(*self.guide.proposal.offsets(size, rng))
+            scores = self.guide.proposal.draw(size, rng)
             return scores, self.guide.proposal.log_density(scores)
-        scores = np.add(*self.guide.proposal.offsets(CANDIDATES * size, rng))
+        scores = self.guide.proposal.draw(CANDIDATES * size, rng)
         log_proposal = self.guide.proposal.log_density(scores)
         odds = scaled_exp((self.rough(scores).sum(1) - log_proposal).reshape(size, CANDIDATES), 1)[0] + LEAST_SAY
         chosen = np.arange(size) * CANDIDATES + pick(odds[..., None], rng).ravel()

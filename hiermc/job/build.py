@@ -1,6 +1,5 @@
 """From a document to the Job that a run takes, or to the catalogue that it simulates."""
 
-import os
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError
-from hiermc.files import refuse_input_as_output
+from hiermc.files import refuse_input_as_output, user_path
 from hiermc.job.document import Document, Overrides, Source, read_document
 from hiermc.job.parts import model_parts
 from hiermc.job.plain_yaml import dump
@@ -39,7 +38,7 @@ class Job:
 def load_job(source: Source, overrides: Overrides = (), seed: int | None = None, output: Path | None = None) -> Job:
     """The job in a file or a mapping, wholly checked. `seed` replaces sampler.seed, and `output` the job's own."""
     job = build_job(seeded(read_document(source).overridden(overrides), "sampler.seed", seed))
-    return job if output is None else replace(job, output=Path(os.path.expanduser(output)))
+    return job if output is None else replace(job, output=user_path(output))
 
 
 def build_job(document: Document) -> Job:
@@ -49,7 +48,7 @@ def build_job(document: Document) -> Job:
         model = Model(*model_parts(job, document))
     name = document.file.stem if document.file else "job"
     default_output = Path("chains", f"{name}.h5") if document.file else None
-    output = Path(os.path.expanduser(job.output)) if job.output else default_output
+    output = user_path(job.output) if job.output else default_output
     return Job(name, model, settings, output, dump(completed(job, document)), document)
 
 

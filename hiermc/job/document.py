@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hiermc.errors import InputError, Key, require_type, suggest
-from hiermc.files import matching
+from hiermc.files import matching, user_path
 from hiermc.job.plain_yaml import MAX_BYTES, MAX_DEPTH, TOO_DEEP, YamlError, parse
 from hiermc.own.references import IN_FILE, METHODS, token
 
@@ -43,7 +43,7 @@ class Document:
 
     def path(self, *key: str) -> Path:
         """The file named at this key."""
-        return self.origin(key).folder / os.path.expanduser(self._at(key))
+        return self.origin(key).folder / user_path(self._at(key))
 
     def file_keys(self) -> list[tuple[str, ...]]:
         """The keys at which this job names a file to read."""
@@ -52,7 +52,7 @@ class Document:
     def code_files(self) -> list[tuple[Key, Path, str]]:
         """Each key that names FILE.py:NAME, with that file and name."""
         return [
-            (key, self.origin(key).folder / os.path.expanduser(match["file"]), match["name"])
+            (key, self.origin(key).folder / user_path(match["file"]), match["name"])
             for key, text in _texts(self.data)
             if key[0] != "study" and key[-1] in ("model", "likelihood") and (match := IN_FILE.fullmatch(text))
         ]
@@ -130,7 +130,7 @@ class Document:
 
 def read_document(source: Source) -> Document:
     """The document in a job file, or in a mapping of the same form."""
-    file = None if isinstance(source, Mapping) else Path(os.path.expanduser(source))
+    file = None if isinstance(source, Mapping) else user_path(source)
 
     def origin(line: int | None = None) -> Origin:
         return Origin(f"{file}:{line}" if line else str(file), file.parent) if file else Origin()

@@ -118,7 +118,7 @@ class SimulateSection(Section):
     like: Text | None = None
 
 
-Measurement = Annotated[MeasuredSection, BeforeValidator(lambda given: {} if given is None else given)]
+MeasuredOrEmpty = Annotated[MeasuredSection, BeforeValidator(lambda given: {} if given is None else given)]
 Mission: Any = one_of("a mission's name or its values", str=Text, dict=dict[str, Slot])
 OWN = "FILE.py:NAME"
 _FISHER = ("fisher", "fisher_covariance")
@@ -139,7 +139,7 @@ class SourcesSection(Section):
     likelihood: Text = Field("gaussian", examples=list(OWN_KEYS))
     columns: dict[str, Text] | None = None
     where: Text | None = None
-    measured: dict[str, Measurement] | None = None
+    measured: dict[str, MeasuredOrEmpty] | None = None
     fisher: dict[str, Literal["linear", "inverse"]] | None = None
     fisher_covariance: Literal["following", "fixed"] | None = None
     mission: Mission | None = None

@@ -13,7 +13,7 @@ import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.errors import InputError
-from hiermc.files import refuse_existing, refuse_input_as_output, replacing
+from hiermc.files import refuse_existing, refuse_input_as_output, replacing, user_path
 from hiermc.job.pairs import PARALLAXES, Pair, exact_columns, find_pairs
 from hiermc.readers import read_catalogue
 
@@ -32,10 +32,10 @@ class Lines(NamedTuple):
 
 def init(file: str | Path, output: str | Path | None = None, overwrite: bool = False) -> str:
     """The text of a starter job for this catalogue. With `output` it is written there too."""
-    file = Path(file).expanduser()
+    file = user_path(file)
     if output is None:
         return _job_text(file, str(file))
-    output = Path(output).expanduser()
+    output = user_path(output)
     refuse_input_as_output(output, [file])
     refuse_existing(output, overwrite)
     # A job's paths start from its own folder. That is resolved, since `..` from a link leads elsewhere.

@@ -11,28 +11,19 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values
+from hiermc.arrays import Array, Ranges, Values
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key
 from hiermc.likelihoods.coordinates import COORDINATES
+from hiermc.measurement import Measurement
 from hiermc.slots import Slot
 
 Index = Array | slice
 Rows = Sequence[Array] | Array
 """One array for each residual, (walker, point, source)."""
-Ranges = Mapping[str, tuple[float, float]]
+
 BASE_SCALE = 0.6
 """A logistic of this scale is the closest cover of a unit normal, and its tails are exponential."""
-
-
-class Seen(NamedTuple):
-    """One parameter of every source as it was measured, for plots."""
-
-    value: Array
-    error: Array
-    coordinate: str
-    side: Array | None = None
-    """As in Limits, if some values are limits. Their `error` is then no more than a unit for the sampler."""
 
 
 class Limits(NamedTuple):
@@ -135,10 +126,10 @@ class Observations(ABC):
         """What the hyper-parameters add to the weight, from them and from all that `points` returned."""
         raise NotImplementedError
 
-    def measurements(self, hypers: Values) -> dict[str, Seen]:
+    def measurements(self, hypers: Values) -> dict[str, Measurement]:
         lines = {name: (*axis.line(hypers), axis.coordinate) for name, axis in self.axes.items()}
         sides = {name: limits.side for name, limits in self.limits().items()}
-        return {name: Seen(y, np.abs(step), kind, sides.get(name)) for name, (y, step, kind) in lines.items()}
+        return {name: Measurement(y, np.abs(step), kind, sides.get(name)) for name, (y, step, kind) in lines.items()}
 
     def log_residual_density(self, residuals: Rows) -> Array:
         """The weight without the axes' ln |dx/dy|. Only likelihoods with axes have it."""
@@ -154,14 +145,14 @@ class Observations(ABC):
 
 
 Chances = Callable[[Values], Array]
-"""From hyper-parameters to the chance of detecting each trial source, (walker if it matters, group, trial)."""
+"""From hyper-parameters to the chance of detecting each trial source, (walker if it matters, class, trial)."""
 
 
 class Detection(ABC):
     """A rule on the noisy data that decides which sources are in the catalogue."""
 
     counts: Array = np.ones(1)
-    """The number of the catalogue's sources in each group that shares a detected fraction."""
+    """The number of the catalogue's sources in each class that shares a detected fraction."""
     needs: frozenset[str]
     """The hyper-parameters that the chances depend on."""
 
@@ -229,6 +220,6 @@ class Likelihood(ABC):
     def threshold(self, bounds: Ranges) -> Detection:
         raise InputError("goes with likelihood: gaussian.")
 
-    def group(self, detection: Detection, catalogue: Catalogue, hypers: Ranges) -> None:
+    def classify(self, detection: Detection, catalogue: Catalogue, hypers: Ranges) -> None:
         """Tell `detection` which of the catalogue's sources share a detected fraction."""
         detection.counts = np.array([len(catalogue)])

@@ -7,10 +7,10 @@ from itertools import combinations, product
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, by_source, lower_times, numerical
+from hiermc.arrays import Array, Ranges, Values, by_source, lower_times, numerical
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, require_type, suggest, under
-from hiermc.likelihoods.base import Axis, Detection, Likelihood, Ranges
+from hiermc.likelihoods.base import Axis, Detection, Likelihood
 from hiermc.likelihoods.coordinates import COORDINATES
 from hiermc.likelihoods.gaussian_observations import GaussianObservations, ShapedObservations
 from hiermc.likelihoods.measured import (
@@ -172,15 +172,17 @@ class Gaussian(Likelihood):
                 raise InputError(f"'{name}' is not measured.{suggest(name, owners)}", (name,))
         return Threshold({owners[name]: pair for name, pair in bounds.items()}, self.value)
 
-    def group(self, detection: Detection, catalogue: Catalogue, hypers: Ranges) -> None:
-        assert isinstance(detection, Threshold)
+    def classify(self, detection: Detection, catalogue: Catalogue, hypers: Ranges) -> None:
+        if not isinstance(detection, Threshold):
+            super().classify(detection, catalogue, hypers)
+            return
         for name in detection.bounds:
             with under("measured", name):
                 self._require_plain(name, catalogue)
         axes = {name: self._axis(name, np.zeros(len(catalogue)), catalogue, hypers) for name in detection.bounds}
         correlated = np.abs(self._correlation(catalogue)[0]).max(0) > 0
         pairs = product(enumerate(self.parameters), repeat=2)
-        detection.group(axes, {(a, b): correlated[i, j] for (i, a), (j, b) in pairs})
+        detection.classify(axes, {(a, b): correlated[i, j] for (i, a), (j, b) in pairs})
 
     def _true_names(self, name: str, catalogue: Catalogue) -> frozenset[str]:
         """The source parameters whose true values this one's error or offset reads."""

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hiermc.arrays import Array, Values
+from hiermc.arrays import Array, Ranges, Values
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, suggest
-from hiermc.likelihoods.base import Ranges
 from hiermc.likelihoods.coordinates import COORDINATES
 from hiermc.probes import check_rows
 from hiermc.slots import Computed, Expression, Name, Number, Slot, SlotLike, slot

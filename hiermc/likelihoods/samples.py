@@ -7,11 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values
+from hiermc.arrays import Array, Ranges, Values
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, under
-from hiermc.likelihoods.base import BASE_SCALE, Index, Likelihood, Observations, Ranges, Rows, Seen
+from hiermc.likelihoods.base import BASE_SCALE, Index, Likelihood, Observations, Rows
 from hiermc.likelihoods.sample_priors import log_sample_prior
+from hiermc.measurement import Measurement
 from hiermc.slots import Slot
 
 LEAST_SAMPLES = 2
@@ -67,12 +68,12 @@ class SampleObservations(Observations):
         log_weight = vars(self)["log_weight"][picked] + np.log(quantile * (1 - quantile) / BASE_SCALE)
         return {name: x[picked].astype(precision) for name, x in self.samples.items()}, log_weight.astype(precision)
 
-    def measurements(self, hypers: Values) -> dict[str, Seen]:
+    def measurements(self, hypers: Values) -> dict[str, Measurement]:
         seen = {}
         for name, x in self.samples.items():
             mean = np.add.reduceat(self.share * x, self.starts[:-1])
             variance = np.add.reduceat(self.share * (x - np.repeat(mean, np.diff(self.starts))) ** 2, self.starts[:-1])
-            seen[name] = Seen(mean, np.sqrt(variance), "linear")
+            seen[name] = Measurement(mean, np.sqrt(variance), "linear")
         return seen
 
     def measured_values(self) -> list[Array]:

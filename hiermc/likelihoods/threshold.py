@@ -12,8 +12,8 @@ from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError
 from hiermc.likelihoods.base import Axis, Chances, Detection
 
-MAX_GROUPS = 24
-"""Sources with the same errors share a detected fraction. With more kinds than this, it is interpolated."""
+MAX_CLASSES = 24
+"""Sources with the same errors share a detected fraction. With more classes than this, it is interpolated."""
 
 
 class Threshold(Detection):
@@ -27,7 +27,7 @@ class Threshold(Detection):
         values = {name: catalogue.numbers(self.columns[name]) for name in self.bounds}
         return {self.columns[n]: (low <= values[n]) & (values[n] <= high) for n, (low, high) in self.bounds.items()}
 
-    def group(self, axes: Mapping[str, Axis], correlated: Mapping[tuple[str, str], bool]) -> None:
+    def classify(self, axes: Mapping[str, Axis], correlated: Mapping[tuple[str, str], bool]) -> None:
         """Take the errors of a catalogue. Each source is divided by the fraction detected with its own errors."""
         for pair in combinations(self.bounds, 2):
             if correlated[pair]:
@@ -35,12 +35,12 @@ class Threshold(Detection):
         columns = {name: column for cut in self.bounds for name, column in axes[cut].columns.items()}
         table = np.column_stack([np.zeros(len(next(iter(axes.values())).centre)), *columns.values()])
         rows, self.counts = np.unique(table, axis=0, return_counts=True)
-        if len(rows) > MAX_GROUPS:
+        if len(rows) > MAX_CLASSES:
             rows, self.counts = _interpolated(table, ["", *columns])
-        grouped = dict(zip(columns, rows.T[1:, :, None], strict=True))
+        classes = dict(zip(columns, rows.T[1:, :, None], strict=True))
         for name in self.bounds:
             gain = axes[name].gain[0]
-            self.axes[name] = replace(axes[name], centre=np.array(self.bounds[name]) * gain, gain=gain, columns=grouped)
+            self.axes[name] = replace(axes[name], centre=np.array(self.bounds[name]) * gain, gain=gain, columns=classes)
         needs = (axis.error.names | axis.offset.names for axis in self.axes.values())
         self.needs = frozenset().union(*needs) - set(columns)
 
@@ -62,7 +62,7 @@ def _interpolated(table: Array, names: list[str]) -> tuple[Array, Array]:
     if len(varying) > 1:
         listed = " and ".join(names[index] for index in varying)
         raise InputError(f"the columns {listed} all differ between sources. A cut can follow only one such column.")
-    column, levels = table[:, varying[0]], np.linspace(0, 1, MAX_GROUPS // 2)
+    column, levels = table[:, varying[0]], np.linspace(0, 1, MAX_CLASSES // 2)
     nodes = np.unique([*np.quantile(column, levels), *(column.min() + np.ptp(column) * levels[1:-1] ** 2)])
     rows = np.tile(table[0], (len(nodes), 1))
     rows[:, varying[0]] = nodes

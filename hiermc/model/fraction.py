@@ -113,14 +113,14 @@ class DetectedFraction:
         return fraction
 
     def _terms(self, hypers: Values) -> Iterator[tuple[Trials, Array, Array]]:
-        """Each run's trials, weights, (walker, trial), and chances, (walker or 1, group, trial)."""
+        """Each run's trials, weights, (walker, trial), and chances, (walker or 1, class, trial)."""
         for trials, run in zip(self.trials, self.runs, strict=True):
             weights = np.exp(run.log_terms(hypers))
             chances = trials.chances(hypers) if callable(trials.chances) else trials.chances
             yield trials, weights, chances.astype(weights.dtype, copy=False).reshape(-1, *chances.shape[-2:])
 
     def _sums(self, hypers: Values) -> tuple[Array, Array, Array]:
-        """Σ w P for each group, Σ w, and Σ (w P)² for the first group."""
+        """Σ w P for each class, Σ w, and Σ (w P)² for the first class."""
         found = total = squares = np.zeros(())
         for _, weights, chances in self._terms(hypers):
             detected = weights[:, None] if self.generated else weights[:, None] * chances

@@ -13,7 +13,7 @@ from hiermc.arrays import Array, evenly, scaled_exp, stream
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, under
 from hiermc.likelihoods import Likelihood
-from hiermc.likelihoods.base import Detection, Index, Rows
+from hiermc.likelihoods.base import Index, Rows
 from hiermc.likelihoods.samples import SampleObservations
 from hiermc.model.assembly import Truth, assemble, detection_of, simulate
 from hiermc.model.checks import (
@@ -58,6 +58,7 @@ class Model:
         sources = sources if isinstance(sources, Catalogue | Simulation) else Catalogue(sources)
         likelihood, self.population, self.priors, self.truth = assemble(sources, likelihood, population, priors, truth)
         self.likelihood, self.selection, self.detection = likelihood, selection, detection_of(selection, likelihood)
+        self.injections = self.detection if isinstance(self.detection, FoundInjections) else None
         self.derived = Derived(derived, self.priors, self.population.of)
         if isinstance(sources, Simulation):
             sources = simulate(sources, likelihood, self.population, self.priors, self.truth, self.detection)
@@ -73,7 +74,8 @@ class Model:
         if self.detection:
             with under("selection"):
                 check_detected(self.detection, self.catalogue, self.columns)
-                self._group_sources(self.detection)
+                self.likelihood.classify(self.detection, self.catalogue, self.priors.ranges)
+                self._check_reach()
             self.observations = self.detection.informed(self.observations)
         check_units(self.population, self.priors, self.observations, self.catalogue)
         check_at_sources(self.population, self.priors, self.observations, self.columns, self.catalogue)
@@ -85,15 +87,14 @@ class Model:
         )
         self._sums: list[MonteCarlo] = []
 
-    def _group_sources(self, detection: Detection) -> None:
-        if not isinstance(detection, FoundInjections):
-            self.likelihood.group(detection, self.catalogue, self.priors.ranges)
+    def _check_reach(self) -> None:
+        """Refuse injections that no population of the priors stays within."""
+        if not self.injections:
             return
-        detection.counts = np.array([len(self)])
         hypers = self.hypers(self.priors.draw_scores(32, stream(0)))[0]
-        for name, shares in detection.beyond(self.population, hypers).items():
+        for name, shares in self.injections.beyond(self.population, hypers).items():
             if shares.min() > MOST_BEYOND:
-                raise InputError(f"at least {detection.describe_reach(name, shares.min())}")
+                raise InputError(f"at least {self.injections.describe_reach(name, shares.min())}")
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -105,8 +106,7 @@ class Model:
         """
         if not isinstance(self.observations, SampleObservations):
             raise InputError("evaluate() needs likelihood: samples, whose sources can be summed out.")
-        injections = self.detection if isinstance(self.detection, FoundInjections) else None
-        return evaluate(self.population, self.priors, self.observations, self.columns, injections, hypers)
+        return evaluate(self.population, self.priors, self.observations, self.columns, self.injections, hypers)
 
     def take(self, index: Index) -> Self:
         """The posterior from these sources alone. Its `catalogue` is still the whole one."""
@@ -123,7 +123,12 @@ class Model:
 
     @property
     def draws_trials(self) -> bool:
-        return self.detection is not None and not isinstance(self.detection, FoundInjections)
+        return self.detection is not None and self.injections is None
+
+    @property
+    def limits_variance(self) -> bool:
+        """Whether its sums are over the user's samples or injections, of which hiermc cannot draw more."""
+        return self.has_sums and not self.draws_trials
 
     def focused(self, focus: Focus | None) -> Self:
         """The same posterior, with its Monte Carlo sums made ready for other hyper-parameters."""
@@ -157,10 +162,10 @@ class Model:
 
     def beyond_injections(self, scores: Array) -> list[str]:
         """A sentence for each parameter in which too much of these populations lies where nothing was injected."""
-        if not isinstance(self.detection, FoundInjections):
+        if not self.injections:
             return []
-        beyond = self.detection.beyond(self.population, self.hypers(scores[evenly(len(scores), 300)])[0])
-        return [self.detection.describe_reach(name, s.mean()) for name, s in beyond.items() if s.mean() > MOST_BEYOND]
+        beyond = self.injections.beyond(self.population, self.hypers(scores[evenly(len(scores), 300)])[0])
+        return [self.injections.describe_reach(name, s.mean()) for name, s in beyond.items() if s.mean() > MOST_BEYOND]
 
     def selection_error(self, scores: Array) -> float:
         assert self.sums.fraction
@@ -185,8 +190,10 @@ class Model:
             )
         )
         shares = scaled_exp(log_terms, 0)[0]
-        shares[:, ~(shares.sum(0) > 0)] = 1  # where no branch is possible
-        return np.divide(shares, shares.sum(0), out=shares)
+        total = shares.sum(0)
+        unknown = ~((total > 0) & (total < np.inf))  # no branch is possible, or a density is infinite
+        shares[:, unknown], total[unknown] = 1, len(shares)
+        return np.divide(shares, total, out=shares)
 
     def log_posterior(self, scores: Array, residuals: Array) -> Array:
         """The joint density of scores, (walker, score), and residuals, (walker, residual, source)."""

@@ -1,7 +1,7 @@
 """The large Monte Carlo sums of a posterior: over trial sources or injections, and over posterior samples.
 
 They are too dear for every update. So updates use a *screen*, a thinned copy of the trials, and an *audit* with the
-whole sums then accepts or undoes a sweep's updates. That is delayed acceptance, and the target is the whole sums'.
+whole sums then accepts or undoes a step's updates. That is delayed acceptance, and the target is the whole sums'.
 """
 
 from dataclasses import dataclass, replace

@@ -25,7 +25,7 @@ class Trials:
     """-ln of the density that they were drawn from."""
     replicate: Array
     chances: Chances | Array
-    """Of detection, (group, trial). It is a function only if a free hyper-parameter changes them."""
+    """Of detection, (class, trial). It is a function only if a free hyper-parameter changes them."""
 
     def take(self, index: Array | slice) -> Self:
         assert not callable(self.chances)

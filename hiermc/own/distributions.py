@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, numerical
+from hiermc.arrays import Array, Ranges, Values, numerical
 from hiermc.errors import InputError, require_type, under, whole_number
 from hiermc.own.code import Code, Function
 from hiermc.own.density import PIECES, Density, edge_names
@@ -15,8 +15,7 @@ from hiermc.own.digest import is_own
 from hiermc.own.subclasses import from_subclass
 from hiermc.populations import Distribution, Prepared, Univariate
 from hiermc.populations.arguments import ANY, Names, check_order, read_slots
-from hiermc.populations.base import Ranges
-from hiermc.populations.family import Family, Settings
+from hiermc.populations.family import Family, SlotValues
 from hiermc.populations.scratch import Scratch, as_points
 from hiermc.slots import Slot
 
@@ -39,7 +38,7 @@ class OwnFactor(Family):
         return type(self)(self.density, of, **given)
 
     def slot_values(self, values: Values) -> dict[str, Array]:
-        return vars(self._settings(values))
+        return vars(self._slot_values(values))
 
     @numerical
     def draw(self, values: Values, shape: tuple[int, ...], rng: np.random.Generator) -> dict[str, Array]:
@@ -47,13 +46,13 @@ class OwnFactor(Family):
 
 
 class OwnUnivariate(OwnFactor, Univariate):
-    def log_pdf(self, features: tuple[Array, ...], s: Settings, offset: Array | float) -> Scratch:
+    def log_pdf(self, features: tuple[Array, ...], s: SlotValues, offset: Array | float) -> Scratch:
         return Scratch((self.density.log_density(list(features), vars(s)) + offset).astype(features[0].dtype), True)
 
-    def score(self, x: Array, s: Settings) -> Array:
+    def score(self, x: Array, s: SlotValues) -> Array:
         return self.density.scores(x, vars(s))
 
-    def quantile(self, z: Array, s: Settings) -> Array:
+    def quantile(self, z: Array, s: SlotValues) -> Array:
         return self.density.quantiles(z, vars(s))
 
     def cut(self, edges: dict[str, Slot]) -> Self:

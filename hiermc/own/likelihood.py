@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, numerical
+from hiermc.arrays import Array, Ranges, Values, numerical
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, require_type, suggest, under
-from hiermc.likelihoods.base import Axis, Index, Likelihood, Observations, Ranges, Rows
+from hiermc.likelihoods.base import Axis, Index, Likelihood, Observations, Rows
 from hiermc.own.code import Code, Function, first_fault, listed
 from hiermc.own.locating import Region, locate
 from hiermc.own.trials import require_elementwise

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from hiermc.errors import InputError, suggest
+from hiermc.files import user_path
 from hiermc.own.code import explained
 from hiermc.own.digest import digest
 
@@ -34,7 +35,7 @@ def resolve(text: str, folder: Path) -> Any:
         if text not in _objects:
             raise InputError("stands for an object of an earlier Python process. Pass the object, or FILE.py:NAME.")
         return _objects[text]
-    module = vars(_run(folder / Path(match["file"]).expanduser()))
+    module = vars(_run(folder / user_path(match["file"])))
     if match["name"] not in module:
         own = [name for name, item in module.items() if getattr(item, "__module__", "") == module["__name__"]]
         cause = f"{match['file']} defines no '{match['name']}'." if match["name"] else "write it as FILE.py:NAME."

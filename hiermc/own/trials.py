@@ -95,7 +95,7 @@ def _try_subclass(factor: Factor, values: Values, at: str) -> None:
 
 def _try_univariate(factor: Univariate, x: Array, values: Values, at: str) -> None:
     name, z = type(factor).__name__, np.linspace(-1.5, 1.5, 7)
-    if not isinstance(factor.log_pdf(factor.features(x), factor._settings(values), 0.0), Scratch):
+    if not isinstance(factor.log_pdf(factor.features(x), factor._slot_values(values), 0.0), Scratch):
         raise InputError(f"{name}.log_pdf must return a Scratch. Wrap its array: Scratch(array).")
     # The sampler moves sources by their scores, so a wrong one would bias the fit without a sign.
     if not np.allclose(factor.to_score(factor.from_score(z, values), values), z, atol=0.01):

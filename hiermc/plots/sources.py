@@ -7,9 +7,10 @@ from matplotlib.figure import Figure
 from scipy.integrate import cumulative_trapezoid
 
 from hiermc.arrays import Array
-from hiermc.chain.record import Curve, Measurement, Record
+from hiermc.chain.record import Curve, Record
 from hiermc.errors import InputError
 from hiermc.likelihoods.coordinates import COORDINATES
+from hiermc.measurement import Measurement
 from hiermc.plots.style import (
     DATA,
     PLAIN,

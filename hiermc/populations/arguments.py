@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hiermc.arrays import Array
+from hiermc.arrays import Array, Ranges
 from hiermc.errors import InputError, Key, suggest, under
-from hiermc.populations.base import Ranges
 from hiermc.slots import Computed, Name, Number, Slot, slot
 
 Names = str | Sequence[str] | None

@@ -1,18 +1,17 @@
 """The contract of a distribution. The same objects serve as populations, mixture components and priors."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values
+from hiermc.arrays import Array, Ranges, Values
 from hiermc.errors import Key
 from hiermc.slots import Number, Slot
 
-Ranges = Mapping[str, tuple[float, float]]
 Plausible = dict[str, tuple[float, float, str]]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from hiermc.arrays import Array, Values, numerical
 from hiermc.populations.arguments import POSITIVE, Domain
 from hiermc.populations.base import Plausible
-from hiermc.populations.family import Settings
+from hiermc.populations.family import SlotValues
 from hiermc.populations.incomplete import LOGIT_BETA
 from hiermc.populations.scratch import LOG_ROUNDING, Scratch
 from hiermc.populations.univariate import Features, Logarithmic
@@ -26,7 +26,7 @@ class ChirpMass(Logarithmic):
     def plausible(self) -> Plausible:
         return dict.fromkeys(self.of, (1e-3, 1e3, "chirp masses are in solar masses"))
 
-    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+    def log_pdf(self, features: Features, s: SlotValues, offset: Array | float) -> Scratch:
         steepness, intercept, k, _ = self._logit(s)
         y = (Scratch(features[0]) * steepness + intercept).array
         # ln(1 + exp(y)), which is y itself once the 1 is lost to rounding
@@ -34,11 +34,11 @@ class ChirpMass(Logarithmic):
         constant = offset + np.log(steepness * np.sin(np.pi * k) / np.pi) + intercept / steepness
         return Scratch(y, owned=True) * (s.rise / steepness) - softplus + constant
 
-    def score(self, x: Array, s: Settings) -> Array:
+    def score(self, x: Array, s: SlotValues) -> Array:
         steepness, intercept, *shapes = self._logit(s)
         return LOGIT_BETA.score(np.log(x) * steepness + intercept, *shapes)
 
-    def quantile(self, z: Array, s: Settings) -> Array:
+    def quantile(self, z: Array, s: SlotValues) -> Array:
         steepness, intercept, *shapes = self._logit(s)
         return np.exp((LOGIT_BETA.quantile(z, *shapes) - intercept) / steepness)
 
@@ -47,7 +47,7 @@ class ChirpMass(Logarithmic):
         """exp(y) is a ratio of gamma variates. Only what falls beyond a cut needs the far slower quantile."""
         if not all(np.all(condition(values)) for condition in self.conditions()):
             return super().draw(values, shape, rng)
-        steepness, intercept, *shapes = self._logit(self._settings(values))
+        steepness, intercept, *shapes = self._logit(self._slot_values(values))
         # Gamma(k) = Gamma(k + 1) U^(1/k), whose log does not underflow at small k
         over, under = (np.log(rng.gamma(k + 1, size=shape)) - rng.exponential(size=shape) / k for k in shapes)
         mass, (low, high) = np.exp((over - under - intercept) / steepness), self._edges(values)
@@ -57,7 +57,7 @@ class ChirpMass(Logarithmic):
         return {self.of[0]: mass}
 
     @staticmethod
-    def _logit(s: Settings) -> tuple[Array, Array, Array, Array]:
+    def _logit(s: SlotValues) -> tuple[Array, Array, Array, Array]:
         """The slope and intercept of y against ln M, then k and 1 − k."""
         steepness = s.rise + s.fall
         intercept = np.log(s.rise / s.fall) - steepness * np.log(s.peak)

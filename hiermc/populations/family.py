@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values
+from hiermc.arrays import Array, Ranges, Values
 from hiermc.errors import InputError, Key, under
 from hiermc.populations.arguments import (
     ANY,
@@ -17,11 +17,11 @@ from hiermc.populations.arguments import (
     read_slot,
     refuse_self_reference,
 )
-from hiermc.populations.base import Factor, Ranges
+from hiermc.populations.base import Factor
 from hiermc.populations.scratch import stacked
 from hiermc.slots import Computed, Number, Slot
 
-Settings = SimpleNamespace
+SlotValues = SimpleNamespace
 """The value of each slot, as an attribute."""
 
 
@@ -102,15 +102,15 @@ class Family(Factor):
         arrays = {name: np.asarray(known[name] if name in known else values[name]) for name in self.needs}
         return {name: a.flat[0] if a.size == 1 and a.ndim <= ndim else a for name, a in arrays.items()}
 
-    def _settings(self, values: Values) -> Settings:
+    def _slot_values(self, values: Values) -> SlotValues:
         """The slots' values in float64, unchecked."""
         variables = {name: np.asarray(slot(values), float)[()] for name, slot in self._variables.items()}
-        return Settings(**self._numbers, **variables)
+        return SlotValues(**self._numbers, **variables)
 
-    def _admitted(self, values: Values) -> Settings:
+    def _admitted(self, values: Values) -> SlotValues:
         """The slots' values, with NaN for any outside its domain."""
         variables = {name: self._domain(name).admit(slot(values)) for name, slot in self._variables.items()}
-        return Settings(**self._numbers, **variables)
+        return SlotValues(**self._numbers, **variables)
 
     def _stacked(self, values: Values) -> Array:
         """The values of the slots in `domains`, broadcast together and stacked along a new first axis. Unchecked."""
@@ -122,8 +122,8 @@ class Family(Factor):
         return self._valid_rows(table), np.broadcast_to(np.arange(table[0].size).reshape(table.shape[1:]), shape)
 
     @classmethod
-    def _unstacked(cls, table: Array) -> Settings:
-        return Settings(**dict(zip(cls.domains, table, strict=True)))
+    def _unstacked(cls, table: Array) -> SlotValues:
+        return SlotValues(**dict(zip(cls.domains, table, strict=True)))
 
     @classmethod
     def _valid_rows(cls, table: Array) -> Array:

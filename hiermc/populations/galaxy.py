@@ -44,7 +44,7 @@ class Galaxy(Family):
 
     @numerical
     def draw(self, values: Values, shape: tuple[int, ...], rng: np.random.Generator) -> dict[str, Array]:
-        s = self._settings(values)
+        s = self._slot_values(values)
         radius, azimuth = s.disk_radius * rng.gamma(2, size=shape), rng.uniform(0, 2 * np.pi, shape)
         disk = radius * np.cos(azimuth), radius * np.sin(azimuth), s.disk_height * rng.logistic(0, 0.5, shape)
         bulge = s.bulge_radius * rng.normal(0, 0.5**0.5, (3, *shape))

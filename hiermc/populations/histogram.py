@@ -6,11 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from hiermc.arrays import Array
+from hiermc.arrays import Array, Ranges
 from hiermc.errors import InputError, Key
 from hiermc.populations.arguments import check_keywords, read_slot, read_slots
-from hiermc.populations.base import Ranges
-from hiermc.populations.family import Settings
+from hiermc.populations.family import SlotValues
 from hiermc.populations.scratch import Scratch, stacked
 from hiermc.populations.univariate import Features, Univariate
 from hiermc.populations.weights import ROUNDING, check_weights, read_weights
@@ -56,12 +55,12 @@ class Histogram(Univariate):
     def features(self, x: Array) -> Features:
         return x, _passed(x, self.edges[1:-1].astype(x.dtype)).astype(np.intp)
 
-    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+    def log_pdf(self, features: Features, s: SlotValues, offset: Array | float) -> Scratch:
         x, bins = features
         table = np.log(self._shares(s) / np.diff(self.edges)) + np.asarray(offset)[..., None]
         return Scratch(_at(table.astype(x.dtype), bins), owned=True)
 
-    def score(self, x: Array, s: Settings) -> Array:
+    def score(self, x: Array, s: SlotValues) -> Array:
         shares, bins = self._shares(s), self.features(x)[1]
         before, after = _sums_around(shares)
         height = _at(shares / np.diff(self.edges), bins)
@@ -69,7 +68,7 @@ class Histogram(Univariate):
         above = _at(after, bins) + height * (self.edges[1:].take(bins) - x)
         return np.copysign(ndtri(np.minimum(below, above)), below - above)
 
-    def quantile(self, z: Array, s: Settings) -> Array:
+    def quantile(self, z: Array, s: SlotValues) -> Array:
         shares, tail = self._shares(s), ndtr(-np.abs(z))
         before, after = _sums_around(shares)
         bins = _passed(np.where(z < 0, tail, 1 - tail), np.moveaxis(before, -1, 0)[1:])
@@ -78,7 +77,7 @@ class Histogram(Univariate):
         x = np.where(z < 0, low + (tail - _at(before, bins)) * spread, high - (tail - _at(after, bins)) * spread)
         return np.clip(x, low, high)
 
-    def _shares(self, s: Settings) -> Array:
+    def _shares(self, s: SlotValues) -> Array:
         return _completed([getattr(s, name) for name in self._weight_slots])
 
 

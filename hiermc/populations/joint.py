@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.special import expit
 
-from hiermc.arrays import Array, Values, numerical
+from hiermc.arrays import Array, Ranges, Values, numerical
 from hiermc.errors import InputError, Key, under
 from hiermc.populations.arguments import (
     FINITE,
@@ -23,7 +23,7 @@ from hiermc.populations.arguments import (
     read_slots,
     refuse_self_reference,
 )
-from hiermc.populations.base import Distribution, Factor, Ranges
+from hiermc.populations.base import Distribution, Factor
 from hiermc.populations.gamma import Beta
 from hiermc.populations.incomplete import LOGIT_BETA
 from hiermc.populations.normal import Normal

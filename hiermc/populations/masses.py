@@ -8,7 +8,7 @@ import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.populations.arguments import FINITE, FRACTION, NOT_NEGATIVE, POSITIVE
-from hiermc.populations.family import Settings
+from hiermc.populations.family import SlotValues
 from hiermc.populations.scratch import Scratch
 from hiermc.populations.spectrum import Masses, Piece
 
@@ -21,7 +21,7 @@ PEAK_REACH = 7.0
 class Slope(Piece):
     """m^−alpha from mmin to mmax"""
 
-    s: Settings
+    s: SlotValues
     share: Array | float = 1.0
 
     def knots(self) -> Sequence[Array]:
@@ -55,7 +55,7 @@ class BrokenSlope(Slope):
 class Peak(Piece):
     """exp(−(m − mean)² / (2 sd²)) from mmin to the ceiling"""
 
-    s: Settings
+    s: SlotValues
     share: Array
     mean: Array
     sd: Array
@@ -75,7 +75,7 @@ class TruncatedPowerLaw(Masses):
     defaults: ClassVar = {"delta_m": 0.0}
 
     @staticmethod
-    def pieces(s: Settings) -> list[Piece]:
+    def pieces(s: SlotValues) -> list[Piece]:
         return [Slope(s)]
 
 
@@ -86,7 +86,7 @@ class BrokenPowerLaw(Masses):
     defaults: ClassVar = {"delta_m": 0.0}
 
     @staticmethod
-    def pieces(s: Settings) -> list[Piece]:
+    def pieces(s: SlotValues) -> list[Piece]:
         return [BrokenSlope(s)]
 
 
@@ -111,7 +111,7 @@ class PowerLawPeak(Peaked):
     }
 
     @staticmethod
-    def pieces(s: Settings) -> list[Piece]:
+    def pieces(s: SlotValues) -> list[Piece]:
         return [Slope(s, 1 - s.lam), Peak(s, s.lam, s.mpp, s.sigpp)]
 
 
@@ -131,6 +131,6 @@ class MultiPeak(Peaked):
     }
 
     @staticmethod
-    def pieces(s: Settings) -> list[Piece]:
+    def pieces(s: SlotValues) -> list[Piece]:
         first = s.lam * s.lam_1
         return [Slope(s, 1 - s.lam), Peak(s, first, s.mpp_1, s.sigpp_1), Peak(s, s.lam - first, s.mpp_2, s.sigpp_2)]

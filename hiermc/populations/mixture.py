@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, numerical
+from hiermc.arrays import Array, Ranges, Values, numerical
 from hiermc.errors import InputError, Key, under
 from hiermc.populations.arguments import (
     Names,
@@ -18,7 +18,7 @@ from hiermc.populations.arguments import (
     read_slot,
     refuse_self_reference,
 )
-from hiermc.populations.base import Branch, Distribution, Plausible, Prepared, Ranges
+from hiermc.populations.base import Branch, Distribution, Plausible, Prepared
 from hiermc.populations.product import Product, check_branch_count, sum_slots
 from hiermc.populations.scores import log_normal_mass
 from hiermc.populations.scratch import Scratch, log_add

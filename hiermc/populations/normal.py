@@ -6,7 +6,7 @@ import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.populations.arguments import FINITE, POSITIVE
-from hiermc.populations.family import Settings
+from hiermc.populations.family import SlotValues
 from hiermc.populations.scores import LOG_ROOT_TWO_PI, half_normal_quantile, half_normal_score
 from hiermc.populations.scratch import Scratch
 from hiermc.populations.univariate import Features, Logarithmic, Univariate
@@ -22,13 +22,13 @@ class Normal(Univariate):
 
     domains: ClassVar = {"mean": FINITE, "sd": POSITIVE}
 
-    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+    def log_pdf(self, features: Features, s: SlotValues, offset: Array | float) -> Scratch:
         return _log_gaussian(Scratch(features[0]) - s.mean, s.sd, offset)
 
-    def score(self, x: Array, s: Settings) -> Array:
+    def score(self, x: Array, s: SlotValues) -> Array:
         return (x - s.mean) / s.sd
 
-    def quantile(self, z: Array, s: Settings) -> Array:
+    def quantile(self, z: Array, s: SlotValues) -> Array:
         return s.mean + s.sd * z
 
 
@@ -38,13 +38,13 @@ class HalfNormal(Univariate):
     domains: ClassVar = {"sd": POSITIVE}
     support = (0.0, np.inf)
 
-    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+    def log_pdf(self, features: Features, s: SlotValues, offset: Array | float) -> Scratch:
         return _log_gaussian(Scratch(features[0]), s.sd, offset + np.log(2))
 
-    def score(self, x: Array, s: Settings) -> Array:
+    def score(self, x: Array, s: SlotValues) -> Array:
         return half_normal_score(x / s.sd)
 
-    def quantile(self, z: Array, s: Settings) -> Array:
+    def quantile(self, z: Array, s: SlotValues) -> Array:
         return s.sd * half_normal_quantile(z)
 
 
@@ -56,11 +56,11 @@ class LogNormal(Logarithmic):
     def log_fixed(self, features: Features) -> Array:
         return -features[0]
 
-    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+    def log_pdf(self, features: Features, s: SlotValues, offset: Array | float) -> Scratch:
         return _log_gaussian(Scratch(features[0]) - s.mu, s.sigma, offset)
 
-    def score(self, x: Array, s: Settings) -> Array:
+    def score(self, x: Array, s: SlotValues) -> Array:
         return (np.log(x) - s.mu) / s.sigma
 
-    def quantile(self, z: Array, s: Settings) -> Array:
+    def quantile(self, z: Array, s: SlotValues) -> Array:
         return np.exp(s.mu + s.sigma * z)

@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from hiermc.arrays import Array, Values
+from hiermc.arrays import Array, Ranges, Values
 from hiermc.errors import InputError, Key, under
 from hiermc.populations.arguments import computed
-from hiermc.populations.base import Branch, Distribution, Plausible, Prepared, Ranges
+from hiermc.populations.base import Branch, Distribution, Plausible, Prepared
 from hiermc.populations.scratch import Scratch
 from hiermc.slots import Number, Slot
 
@@ -52,12 +52,7 @@ class Product(Distribution):
                 factor.check(ranges)
 
     def prepare(self, points: Values) -> Prepared:
-        prepared = [part.prepare(points) for part in self.parts]
-        if len(prepared) == 1:
-            return prepared[0]
-        fixed = np.asarray(total(*(part.fixed for part in prepared)))
-        varying = [part.varying for part in prepared if part.varies]
-        return Prepared(fixed, partial(_sum_varying, varying)) if varying else Prepared.constant(fixed)
+        return multiplied([part.prepare(points) for part in self.parts])
 
     def draw(self, values: Values, shape: tuple[int, ...], rng: np.random.Generator) -> dict[str, Array]:
         drawn: dict[str, Array] = {}
@@ -77,6 +72,12 @@ class Product(Distribution):
             )
             for choice in itertools.product(*(part.branches() for part in self.parts))
         ]
+
+
+def multiplied(densities: Sequence[Prepared]) -> Prepared:
+    fixed = np.asarray(total(*(each.fixed for each in densities)))
+    varying = [each.varying for each in densities if each.varies]
+    return Prepared(fixed, partial(_sum_varying, varying)) if varying else Prepared.constant(fixed)
 
 
 def total(*terms: Array) -> Array:

@@ -13,7 +13,7 @@ from hiermc.cosmology import COSMOLOGIES
 from hiermc.errors import InputError, suggest
 from hiermc.populations.arguments import FINITE, NOT_NEGATIVE, POSITIVE
 from hiermc.populations.base import Plausible, Prepared
-from hiermc.populations.family import Family, Settings
+from hiermc.populations.family import Family, SlotValues
 from hiermc.populations.rejection import draw_under_stairs
 from hiermc.populations.scratch import Scratch, as_points, log_add, nan_outside
 from hiermc.slots import Slot
@@ -44,13 +44,13 @@ class RedshiftModel(Family):
         return float(self._numbers["max"])
 
     @abstractmethod
-    def log_psi(self, log_stretch: Array, s: Settings) -> Scratch:
+    def log_psi(self, log_stretch: Array, s: SlotValues) -> Scratch:
         """ln ψ, from ln(1+z)."""
 
     @numerical
     def log_evolution(self, z: Array, values: Values) -> Array:
         """ln ψ(z), the merger rate relative to today's."""
-        return self.log_psi(np.log1p(as_points(z)), self._settings(values)).array
+        return self.log_psi(np.log1p(as_points(z)), self._slot_values(values)).array
 
     @numerical
     def log_volume(self, values: Values) -> Array:
@@ -91,9 +91,9 @@ class RedshiftModel(Family):
     def _log_shell(self, z: Array) -> Array:
         return np.log(self.cosmology.volume_slope(z) / (1 + z))
 
-    def _log_volume(self, s: Settings) -> Array:
+    def _log_volume(self, s: SlotValues) -> Array:
         log_stretch, volumes = self._quadrature
-        s = Settings(**{name: np.asarray(value)[..., None] for name, value in vars(s).items()})
+        s = SlotValues(**{name: np.asarray(value)[..., None] for name, value in vars(s).items()})
         return np.log(POSITIVE.admit(self.log_psi(log_stretch, s).apply(np.exp).array @ volumes))
 
     @cached_property
@@ -109,7 +109,7 @@ class RedshiftPowerLaw(RedshiftModel):
 
     domains: ClassVar = {"lamb": FINITE, "max": POSITIVE}
 
-    def log_psi(self, log_stretch: Array, s: Settings) -> Scratch:
+    def log_psi(self, log_stretch: Array, s: SlotValues) -> Scratch:
         return Scratch(log_stretch) * s.lamb
 
 
@@ -118,7 +118,7 @@ class RedshiftMadauDickinson(RedshiftModel):
 
     domains: ClassVar = {"gamma": FINITE, "kappa": FINITE, "z_peak": NOT_NEGATIVE, "max": POSITIVE}
 
-    def log_psi(self, log_stretch: Array, s: Settings) -> Scratch:
+    def log_psi(self, log_stretch: Array, s: SlotValues) -> Scratch:
         log_peak = np.log1p(s.z_peak)
         beyond = (Scratch(log_stretch) - log_peak) * s.kappa
         fall = log_add([beyond, Scratch(np.zeros((), log_stretch.dtype))])

@@ -8,11 +8,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from hiermc.arrays import Array, Values, numerical, scaled_exp
+from hiermc.arrays import Array, Ranges, Values, numerical, scaled_exp
 from hiermc.errors import InputError
 from hiermc.populations.arguments import check_order, known_range
-from hiermc.populations.base import Plausible, Prepared, Ranges
-from hiermc.populations.family import Family, Settings
+from hiermc.populations.base import Plausible, Prepared
+from hiermc.populations.family import Family, SlotValues
 from hiermc.populations.rejection import draw_under_stairs
 from hiermc.populations.scratch import Scratch, as_points, log_add, nan_outside
 from hiermc.populations.taper import RatioNormaliser, log_excesses, sharpness, suppression
@@ -48,7 +48,7 @@ class Masses(Family):
 
     @staticmethod
     @abstractmethod
-    def pieces(s: Settings) -> list[Piece]: ...
+    def pieces(s: SlotValues) -> list[Piece]: ...
 
     @property
     def plausible(self) -> Plausible:
@@ -111,10 +111,10 @@ class Masses(Family):
             s = self._unstacked(table[:, rows])
             return (log_density(s, mass, rows) - suppression(Scratch(mass) - s.mmin, sharpness(s.delta_m))).array
 
-        def primary(s: Settings, mass: Array, rows: Array) -> Scratch:
+        def primary(s: SlotValues, mass: Array, rows: Array) -> Scratch:
             return _log_spectrum(self.pieces(s), levels[:, rows], mass, np.log(mass))
 
-        def secondary(s: Settings, mass: Array, rows: Array) -> Scratch:
+        def secondary(s: SlotValues, mass: Array, rows: Array) -> Scratch:
             return Scratch(np.log(mass)) * s.beta
 
         highest = getattr(s, self.highest)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from hiermc.arrays import Array
-from hiermc.populations.family import Settings
+from hiermc.populations.family import SlotValues
 from hiermc.populations.scores import log_normal_mass, patched, score_of_log, score_of_tails
 
 LOG_SLIVER = np.log(1e-5)
@@ -20,9 +20,9 @@ NEGLIGIBLE = 75.0
 
 
 class Uncut(Protocol):
-    def score(self, x: Array, s: Settings) -> Array: ...
-    def quantile(self, z: Array, s: Settings) -> Array: ...
-    def uncut_log_density(self, x: Array, s: Settings) -> Array: ...
+    def score(self, x: Array, s: SlotValues) -> Array: ...
+    def quantile(self, z: Array, s: SlotValues) -> Array: ...
+    def uncut_log_density(self, x: Array, s: SlotValues) -> Array: ...
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Truncation:
     """A family with float64 settings, cut to [low, high]. An edge that does not cut has an infinite score."""
 
     family: Uncut
-    settings: Settings
+    settings: SlotValues
     low: Array
     high: Array
     low_score: Array
@@ -85,10 +85,10 @@ class Truncation:
         log_mass, log_tail = log_normal_mass(low_score, high_score)
         return self._patched(log_mass, log_mass < log_tail + LOG_SLIVER, self._log_sliver, low, high)
 
-    def _log_sliver(self, settings: Settings, low: Array, high: Array) -> Array:
+    def _log_sliver(self, settings: SlotValues, low: Array, high: Array) -> Array:
         return np.log(high - low) + self.family.uncut_log_density((low + high) / 2, settings)
 
-    def _across_sliver(self, side: int, settings: Settings, edge: Array, z: Array, log_mass: Array) -> Array:
+    def _across_sliver(self, side: int, settings: SlotValues, edge: Array, z: Array, log_mass: Array) -> Array:
         """Invert `_log_sliver`, with the density first at the edge and then at the centre."""
         log_sliver, x = log_mass + log_ndtr(side * z), edge
         for _ in range(2):
@@ -100,6 +100,6 @@ class Truncation:
         settings = vars(self.settings)
 
         def call(*masked: Array) -> Array:
-            return function(Settings(**dict(zip(settings, masked, strict=False))), *masked[len(settings) :])
+            return function(SlotValues(**dict(zip(settings, masked, strict=False))), *masked[len(settings) :])
 
         return patched(result, mask, call, *settings.values(), *arguments)

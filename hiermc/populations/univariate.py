@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import log_ndtr
 
-from hiermc.arrays import Array, Values, numerical
+from hiermc.arrays import Array, Ranges, Values, numerical
 from hiermc.populations.arguments import Names, check_order, computed
-from hiermc.populations.base import Prepared, Ranges
-from hiermc.populations.family import Family, Settings
+from hiermc.populations.base import Prepared
+from hiermc.populations.family import Family, SlotValues
 from hiermc.populations.scratch import Scratch, as_points, nan_outside
 from hiermc.populations.truncation import Truncation
 from hiermc.slots import Computed, Number, Slot
@@ -48,18 +48,18 @@ class Univariate(Family):
         return None
 
     @abstractmethod
-    def log_pdf(self, features: Features, s: Settings, offset: Array | float) -> Scratch:
+    def log_pdf(self, features: Features, s: SlotValues, offset: Array | float) -> Scratch:
         """The uncut log density plus `offset`, which joins the normaliser to save a pass over the points."""
 
     @abstractmethod
-    def score(self, x: Array, s: Settings) -> Array:
+    def score(self, x: Array, s: SlotValues) -> Array:
         """Φ⁻¹ of the uncut CDF, for x in the support or at its edges."""
 
     @abstractmethod
-    def quantile(self, z: Array, s: Settings) -> Array:
+    def quantile(self, z: Array, s: SlotValues) -> Array:
         """The inverse of `score`."""
 
-    def uncut_log_density(self, x: Array, s: Settings) -> Array:
+    def uncut_log_density(self, x: Array, s: SlotValues) -> Array:
         features = self.features(x)
         log_pdf, fixed = self.log_pdf(features, s, 0.0), self.log_fixed(features)
         return (log_pdf if fixed is None else log_pdf + fixed).array
@@ -68,7 +68,7 @@ class Univariate(Family):
     def from_score(self, z: Array, values: Values) -> Array:
         """The point below which lies the share Φ(z) of the distribution, or NaN if the slots' values make none."""
         z = np.asarray(z, float)
-        x = self._truncation(values).quantile(z) if self._is_cut else self.quantile(z, self._settings(values))
+        x = self._truncation(values).quantile(z) if self._is_cut else self.quantile(z, self._slot_values(values))
         if self.edge_names:
             x = np.where(np.greater(*self._edges(values)), np.nan, x)
         return self._where_valid(x, values)
@@ -79,7 +79,7 @@ class Univariate(Family):
         x = np.asarray(x, float)
         if self._lower or self._upper or self.support != Univariate.support:
             x = np.clip(x, *self._edges(values))
-        return self._truncation(values).score(x) if self._is_cut else self.score(x, self._settings(values))
+        return self._truncation(values).score(x) if self._is_cut else self.score(x, self._slot_values(values))
 
     def draw(self, values: Values, shape: tuple[int, ...], rng: np.random.Generator) -> dict[str, Array]:
         return {self.of[0]: self.from_score(rng.standard_normal(shape), values)}
@@ -154,7 +154,7 @@ class Univariate(Family):
         return self._truncate({})
 
     def _truncate(self, values: Values) -> Truncation:
-        s, (low, high), far = self._settings(values), self._edges(values), np.asarray(np.inf)
+        s, (low, high), far = self._slot_values(values), self._edges(values), np.asarray(np.inf)
         low_score = self.score(low, s) if self._cut_below else -far
         high_score = self.score(high, s) if self._cut_above else far
         return Truncation(self, s, low, high, low_score, high_score)

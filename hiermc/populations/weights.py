@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from hiermc.arrays import Ranges
 from hiermc.errors import InputError, Key, under
 from hiermc.populations.arguments import FRACTION, known_range, read_slots
-from hiermc.populations.base import Ranges
 from hiermc.slots import Name, Slot
 
 ROUNDING = 1e-12  # weights such as 0.1, 0.2 and 0.7 sum to just over 1

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from hiermc.arrays import Array
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, by_default_under, require_type
+from hiermc.files import user_path
 from hiermc.likelihoods.sample_priors import (
     SPIN_RANGES,
     check_coordinates,
@@ -49,7 +49,7 @@ def read_injections(
 ) -> Injections:
     """The found injections in the population's `parameters`. The keywords replace what an LVK file states."""
     require_type(file, str | os.PathLike, "a file's name", "injections")
-    path, parameters = Path(os.path.expanduser(file)), as_names(parameters, "parameters")
+    path, parameters = user_path(file), as_names(parameters, "parameters")
     thresholds = {key: value for key, value in (("ifar", ifar), ("snr", snr)) if value is not None}
     for key, value in thresholds.items():
         if not (isinstance(value, Real) and value > 0):

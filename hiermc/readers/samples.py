@@ -11,7 +11,7 @@ import numpy as np
 
 from hiermc.catalogue import TEXT, Catalogue
 from hiermc.errors import InputError, by_default_under, require_type, suggest, under
-from hiermc.files import is_pattern, matching
+from hiermc.files import is_pattern, matching, user_path
 from hiermc.likelihoods.sample_priors import CHOICES, DISTANCE_PRIORS, cosmology_named, further_columns, names_column
 from hiermc.readers import limits
 from hiermc.readers.coordinates import Coordinates, Formula, columns_of, evaluate, merger_formulas
@@ -71,7 +71,7 @@ def read_samples(
     require_type(file, str | os.PathLike, "a file's name or a pattern", "file")
     if layout not in LAYOUTS:
         raise InputError(f"cannot be '{layout}'.{suggest(str(layout), LAYOUTS)}", ("layout",))
-    path, parameters = Path(os.path.expanduser(file)), as_names(parameters, "parameters")
+    path, parameters = user_path(file), as_names(parameters, "parameters")
     files = matching(path)
     if not files:
         raise InputError(f"No file matches {path}.", ("file",))

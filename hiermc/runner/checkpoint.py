@@ -1,24 +1,20 @@
 """A run's chain file: whether it may be written, what it is resumed from, and when it is saved."""
 
-import hashlib
 import os
 import time
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
 from pathlib import Path
-from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from hiermc import __version__
 from hiermc.chain import Record, Result, read, write
+from hiermc.chain.tree import plain, rebuilt
 from hiermc.diagnostics import Mixing
 from hiermc.errors import InputError
 from hiermc.files import check_writable, refuse_input_as_output, writing
 from hiermc.job import Job
-from hiermc.own.trials import code_digest
-from hiermc.populations import Distribution
+from hiermc.runner.fingerprint import fingerprint
 from hiermc.runner.record import make_record
 from hiermc.sampler.schedule import Course
 
@@ -81,44 +77,6 @@ class Checkpoints:
         return Result(record, path)
 
 
-def fingerprint(job: Job) -> dict[str, str]:
-    """What a resumed run must share with its chain. The stopping rules and the truth may change."""
-    model, data = job.model, hashlib.sha256()
-    for array in (
-        *model.observations.content(),
-        *model.columns.values(),
-        *(model.detection.content() if model.detection else ()),
-    ):
-        data.update(np.ascontiguousarray(array, float).tobytes())
-    priors = {name: _describe(prior) for name, prior in model.priors.written.items()}
-    return {
-        "the data": data.hexdigest(),
-        "the likelihood": model.likelihood.describe(),
-        "the selection": repr(model.selection),
-        "the population": _describe(model.population),
-        "the priors": repr((priors, sorted((name, float(value)) for name, value in model.priors.fixed.items()))),
-        **{
-            f"sampler.{key}": str(getattr(job.settings, key)) for key in ("seed", "ensembles", "method", "max_variance")
-        },
-    }
-
-
-def plain(value: Any) -> Any:
-    """Nested dataclasses as dicts. Unlike dataclasses.asdict, it copies no array."""
-    if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
-    return [plain(item) for item in value] if isinstance(value, list) else value
-
-
-def rebuilt(kind: Any, value: Any) -> Any:
-    """The inverse of `plain`. Only the classes that `kind` names are built, whatever a file holds."""
-    if isinstance(kind, UnionType) and value is not None:
-        kind = get_args(kind)[0]
-    if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{name: rebuilt(hint, value[name]) for name, hint in get_type_hints(kind).items()})
-    return [rebuilt(get_args(kind)[0], item) for item in value] if get_origin(kind) is list else value
-
-
 def _course_in(record: Record, path: Path) -> Course:
     """The state is internal: in another version the same numbers may mean something else, or have another layout."""
     theirs, ours = record.state.get("version", "unknown"), __version__
@@ -133,11 +91,6 @@ def _course_in(record: Record, path: Path) -> Course:
         "Its results can still be read. Resume it with that version, or start afresh with --overwrite or another "
         "--output."
     )
-
-
-def _describe(distribution: Distribution) -> str:
-    factors = [[(type(f).__name__ + code_digest(f), f.of) for f in b.factors] for b in distribution.branches()]
-    return repr((factors, sorted(map(repr, distribution.slots()))))
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from hiermc.chain import Result
 from hiermc.errors import InputError, require_type, suggest
+from hiermc.files import user_path
 from hiermc.job.build import Job, build_job
 from hiermc.job.document import Overrides, Source, read_document
 from hiermc.loading import import_lightly
@@ -61,7 +62,7 @@ def run(
     else:
         loaded = Job("model", job, checked)
     if output is not None:
-        loaded = replace(loaded, output=Path(output).expanduser())
+        loaded = replace(loaded, output=user_path(output))
     return run_job(loaded, resume=resume, overwrite=overwrite, workers=workers, progress=progress)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from hiermc.arrays import Array, evenly
 from hiermc.model import Model
-from hiermc.model.injections import FoundInjections
 from hiermc.sampler.cut import MOST_CUT, weighed_share
 from hiermc.sampler.schedule import Course
 
@@ -30,11 +29,11 @@ def findings(model: Model, course: Course, max_variance: float) -> Findings:
     draws = course.scores.reshape(-1, model.priors.size)
     if model.detection:
         _selection(found, model, draws[evenly(len(draws), 32)])
-    if isinstance(model.detection, FoundInjections):
-        found.notes += model.detection.notes
+    if model.injections:
+        found.notes += model.injections.notes
         found.per_draw["detected_fraction"] = np.exp(course.audits.log_fraction)
         found.problems += model.beyond_injections(draws)
-    if model.has_sums and not model.draws_trials:
+    if model.limits_variance:
         _variance(found, model, course, max_variance)
     return found
 

@@ -8,7 +8,6 @@ from hiermc.arrays import Array, Values, evenly, stream
 from hiermc.chain import Curve
 from hiermc.diagnostics.summary import finite_or_none
 from hiermc.model import Model
-from hiermc.model.injections import FoundInjections
 from hiermc.populations.redshift import RedshiftModel
 
 PURPOSE = 100
@@ -29,10 +28,10 @@ class Rate(NamedTuple):
 def merger_rate(model: Model, hypers: Values, fraction: Array | None, seed: int) -> Rate | None:
     """R0 = g / (ξ V T) with g ~ Gamma(N), and R(z) = R0 ψ(z). `hypers` are fixed numbers or, like ξ, by draw."""
     redshift = _redshift_model(model, hypers)
-    if fraction is None or not (redshift and isinstance(model.detection, FoundInjections) and model.detection.years):
+    if fraction is None or not (redshift and model.injections and model.injections.years):
         return None
     fraction = fraction.ravel()
-    volume_time = fraction * np.exp(redshift.log_volume(hypers)) * model.detection.years
+    volume_time = fraction * np.exp(redshift.log_volume(hypers)) * model.injections.years
     today = stream(seed, PURPOSE).gamma(len(model), size=len(fraction)) / volume_time
 
     def at(z: Array, draws: Array | slice) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hiermc.arrays import Array, numerical
-from hiermc.chain import Measurement, Record, SourcePosteriors
+from hiermc.chain import Record, SourcePosteriors
 from hiermc.chain.curves import tabulate
 from hiermc.chain.predictive import with_fit_check
 from hiermc.chain.scene import scene
@@ -33,8 +33,7 @@ def make_record(
     draws = priors.table(course.scores)
     hypers = priors.fixed | dict(zip(priors.names, draws.reshape(-1, draws.shape[3]).T, strict=True))
     sources = _source_posteriors(model, course)
-    seen = model.observations.measurements({name: np.median(values) for name, values in hypers.items()})
-    measurements = {name: Measurement(*parts) for name, parts in seen.items()}
+    measurements = model.observations.measurements({name: np.median(values) for name, values in hypers.items()})
     curves = tabulate(model.population, hypers, model.columns, job.settings.seed) if job.curves else {}
     found = findings(model, course, job.settings.max_variance)
     summary = (
@@ -123,7 +122,7 @@ def _source_posteriors(model: Model, course: Course) -> SourcePosteriors:
         for label in branch.components:
             membership[label] = membership.get(label, 0) + share
     sweeps = course.trace[..., 0].size * course.thin / course.tuning.steps
-    turnover = np.minimum(sum(group.counts.turnover.sum(0) for group in course.groups) / sweeps, 1)
+    turnover = np.minimum(sum(group.counts.moves.sum(0) for group in course.groups) / sweeps, 1)
     mean_of, sd_of, draws_of = (
         dict(zip(model.observations.parameters, rows, strict=True)) for rows in (mean, sd, draws)
     )

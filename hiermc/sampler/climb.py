@@ -11,7 +11,12 @@ MAX_STEPS, MOST_IDLE = 80, 8
 STRIDES = np.array([1 / 16, 1 / 4, 1, 2.5, 8])
 FINEST = 1e-15
 """Scores are not resolved below this."""
-POLISHES, NUDGE, MOST_MISFIT = 3, 0.2, 0.5
+POLISHES, NUDGE = 3, 0.2
+"""The most rounds of fitting a normal to slopes, and the sds over which a slope is taken."""
+MOST_MISFIT = 0.5
+"""The share of the slopes' variance that a normal may leave unexplained."""
+MOST_BEND = 0.5
+"""How far the second difference over one sd may be from a normal's, which is -1."""
 IMPOSSIBLE_SOURCE = -1e6
 """What a source of zero probability costs, so that a climb prefers fewer of them."""
 
@@ -127,7 +132,7 @@ def polished(terms: Terms, peak: Peaks, rng: np.random.Generator) -> Peaks:
     return peak
 
 
-def recentred(rough: Terms, fine: Terms, peak: Peaks) -> Peaks:
+def recentred(rough: Terms, fine: Terms, peak: Peaks) -> Peaks | None:
     """One peak that was fitted to `rough`, moved by the slope that less noisy terms add, if it is nearly normal.
 
     A Newton step on `fine` alone would go to the top, which is not the middle of a skewed posterior.
@@ -136,8 +141,8 @@ def recentred(rough: Terms, fine: Terms, peak: Peaks) -> Peaks:
     points = peak.scores + np.concatenate([0 * basis[:1], basis.T, -basis.T])
     heights = np.array([terms(points).sum(1) for terms in (rough, fine)])
     up, down = np.split(heights[:, 1:] - heights[:, :1], 2, 1)
-    if not np.abs(up + down + 1).max() < MOST_MISFIT:
-        return peak
+    if not np.abs(up + down + 1).max() < MOST_BEND:
+        return None
     slopes = (up - down) / 2
     return Peaks(peak.scores + basis @ (slopes[1] - slopes[0]), peak.heights, peak.bases)
 

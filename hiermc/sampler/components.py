@@ -61,6 +61,9 @@ class Components:
         )
         return log_sum_exp(self.log_terms(scores), 0) + constant
 
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return np.add(*self.offsets(count, rng))
+
     def offsets(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Draws, as their component's mean and their offset from it."""
         which = np.minimum(np.searchsorted(self.shares.cumsum(), rng.random(count)), len(self.shares) - 1)

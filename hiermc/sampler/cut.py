@@ -1,4 +1,4 @@
-"""The share of a posterior that the limit on the Monte Carlo variance keeps out, where that share is large."""
+"""The share of a posterior that the limit on the Monte Carlo variance keeps out."""
 
 import numpy as np
 
@@ -21,13 +21,27 @@ def audited(model: Model, scores: Array) -> Audit:
     return Audit(*np.hstack([model.audit(scores[run]) for run in slices(len(scores), RUN)]))
 
 
+def chain_share(stopped: float, variance: Array, thin: int) -> float:
+    """Roughly, from the share of steps that the limit `stopped` and the `variance`, (ensemble, walker, step).
+
+    By reversibility, it stops the share that it keeps out times the chance that a walker there would leave in one
+    step. The draws of highest variance stand in for such walkers.
+    """
+    variance = np.nan_to_num(variance)
+    high = variance >= np.quantile(variance, 0.9)
+    if not (changes := np.diff(high, axis=2)).any():
+        return stopped
+    leaving = 1 - max(1 - changes.mean() / (2 * high.var()), 0) ** (1 / thin)
+    return float(min(stopped / leaving, 1))
+
+
 def weighed_share(model: Model, shape: Components, plan: Plan, max_variance: float) -> float:
     """By importance sampling, which reaches further past the limit than a chain's proposals. It is 0 if too dear."""
     if (count := min(MOST_POINTS // model.sums.audit_size, MOST_DRAWS)) < LEAST_DRAWS:
         return 0.0
     rng = stream(0)
     proposal = shape.scaled(shape.widening).plus(shape.scaled(shape.widening**2), 0.3)
-    scores = np.add(*proposal.offsets(count, rng))
+    scores = proposal.draw(count, rng)
     audit = audited(model, scores)
     heights = pooled_terms(model, plan, probing_pairs(model), rng)(scores).sum(1) + audit.correction
     shares = capped_shares(np.fmax(heights - proposal.log_density(scores), -np.inf), 1)

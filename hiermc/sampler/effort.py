@@ -18,20 +18,27 @@ UPDATES = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])
 STEPS = np.array([[1], [2], [4]])
 """More in a sweep would leave too few fresh draws of the sources."""
 GOOD_RATE = 0.9
+"""The most of a walker's correlation that one update is expected to remove."""
 HARD_SHARES, HARD_FACTORS = np.array([0, 0.02, 0.06, 0.15, 0.3]), (1.5, 2.5, 4)
+"""The choices for the share of sources that get a larger pool, and for how much larger."""
 LEAST_ODDS = 0.07
 """Each source gets a pool that gives it these odds of moving in a sweep, if it can be afforded."""
 MOST_ODDS = 4
 PROBE_PAIRS, DECAY_SOURCES = 7, 600
+"""How noise falls with the pairs is measured with pools of this size, on this many sources."""
 MAX_POINTS = 8_000_000
 """A walker's pools grow beyond the smallest size only up to this many points, which bounds the memory."""
 CALL_COST, BLOCK_COST = 60_000, 25_000
 """Python's overhead for one update, and for a second size of pool in it, in weighed points."""
-GROUP_POINTS, HANDFUL = 200_000, 120
+GROUP_POINTS = 200_000
+"""Up to this many points in a sweep, stepping ensembles as one gains more than another core would."""
+HANDFUL = 120
+"""Sources × branches × the cost of a point, below which Python's overhead is all."""
 USUAL_HYPERS = 8
 """Beyond this many hyper-parameters, Python's overhead grows with their number."""
 MOST_RIPPLE = 0.25
 LARGE_SWEEP = 4000
+"""With fewer pairs, single precision saves less than its test costs."""
 BUILD_CALLS = 4
 """Python's overhead for making a pool and choosing from it, in updates."""
 

@@ -15,7 +15,7 @@ MAX_PARAMETERS = 250
 
 def flat_walkers(model: Model) -> int:
     """The walkers that emcee needs to span the joint vector."""
-    if model.has_sums and not model.draws_trials:
+    if model.limits_variance:
         raise InputError("flat does not take posterior samples or injections. Use pooled.", ("sampler", "method"))
     size = model.priors.size + model.observations.spread[0].size
     if size > MAX_PARAMETERS:
@@ -39,7 +39,7 @@ class FlatWalk:
             random.seed(stream(*key, number).integers(1 << 32, size=4))
             joint.random_state, before = random.get_state(), joint.coords[:, 0]
             joint = next(sampler.sample(joint, store=False, skip_initial_state_check=True))
-            counts.turnover += (joint.coords[:, 0] != before).sum()
+            counts.moves += (joint.coords[:, 0] != before).sum()
             scores, residuals = self._split(joint.coords)
             step = Step(np.column_stack([scores, joint.log_prob]), residuals)
             yield emcee.State(scores, joint.log_prob, residuals), [step]

@@ -35,7 +35,7 @@ class Group:
 
     def ensembles(self) -> list[tuple[Array, Array]]:
         """The scores and residuals of each."""
-        count = len(self.counts.turnover)
+        count = len(self.counts.moves)
         return list(zip(np.split(self.scores, count), np.split(self.residuals, count), strict=True))
 
 
@@ -84,4 +84,4 @@ def advance(move: Walk, group: Group, stretch: Stretch) -> tuple[Group, Array]:
             if residuals is not None and ((stretch.first + len(trace)) % interval == 0 or not group.tally.count):
                 group.tally.add(move.model, row[:, : group.scores.shape[1]], residuals)
     group.scores, group.residuals = state.coords, state.blobs
-    return group, np.stack(np.split(np.stack(trace, 1), len(group.counts.turnover)))
+    return group, np.stack(np.split(np.stack(trace, 1), len(group.counts.moves)))

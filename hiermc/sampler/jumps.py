@@ -3,7 +3,7 @@
 - A *jump* is an independent draw from the mixture. It is best where the fit is good.
 - A *glide* renews only a part of the walker's place in the mixture. It suits many dimensions, and frees a walker from
   a tail that the mixture underrates.
-- A *step* is a plain random walk, for necks and walls.
+- A *hop* is a plain random walk, for necks and walls.
 - A *bounce* is a path on a billiard table, for a posterior with many walls. It is tried if jumps fail.
 """
 
@@ -17,7 +17,7 @@ from hiermc.arrays import Array, log_sum_exp
 from hiermc.sampler.billiard import Billiard
 from hiermc.sampler.components import Components
 
-STEP, JUMP, GLIDE, BOUNCE = range(4)
+HOP, JUMP, GLIDE, BOUNCE = range(4)
 KINDS = 4
 BROAD_SHARE, FRINGE_SHARE, PRIOR_SHARE = 0.05, 0.2, 0.02
 FIT_DRAWS = 3000
@@ -34,8 +34,8 @@ class Jumps:
     """The same, with further components for skewed and curved posteriors."""
     shares: Array = field(default_factory=lambda: np.array([0.2, 0.5, 0.3]))
     """Of each kind, among the updates that are not bounces."""
-    step: float = 1.0
-    """The typical length of a step, in posterior widths."""
+    hop: float = 1.0
+    """The typical length of a hop, in posterior widths."""
     renewal: float = 0.3
     """The typical share of the variance that a glide renews."""
     recoil: float = 0.0
@@ -45,17 +45,17 @@ class Jumps:
     """The share of updates that are bounces."""
 
     @cached_property
-    def source(self) -> Components:
+    def mixture(self) -> Components:
         """The fitted mixture with its safeguards."""
         count, size = self.shape.means.shape
         wider = self.shape.widening
-        source = self.shape.plus(self.modes.scaled(wider), BROAD_SHARE)
+        mixture = self.shape.plus(self.modes.scaled(wider), BROAD_SHARE)
         if count == 1:
-            return source
+            return mixture
         # What is far from normal goes on beyond the draws that were fitted: into a neck, a tail or another mode.
         fringe = Components(np.full(count, 1 / count), self.shape.means, wider * self.shape.roots)
         prior = Components(np.ones(1), np.zeros((1, size)), np.eye(size)[None])
-        return source.plus(fringe, FRINGE_SHARE).plus(prior, PRIOR_SHARE)
+        return mixture.plus(fringe, FRINGE_SHARE).plus(prior, PRIOR_SHARE)
 
     @property
     def draws_to_fit(self) -> int:
@@ -67,27 +67,27 @@ class Jumps:
         count, size = scores.shape
         if self.billiard and rng.random() < self.bouncing:
             return *self.billiard.propose(scores, rng), np.full(count, BOUNCE)
-        centres, offsets = self.source.offsets(count, rng)
+        centres, offsets = self.mixture.offsets(count, rng)
         choice, spread = rng.random((2, count, 1))
         kind = np.searchsorted(self.shares.cumsum()[:-1], choice)
-        # Steps span a decade, and some are up to 100 times shorter in a coordinate, to suit a narrow neck or a wall.
+        # Hops span a decade, and some are up to 100 times shorter in a coordinate, to suit a narrow neck or a wall.
         decades = spread - 0.5 + 2 * np.minimum(rng.random(scores.shape) * (size + 1) - 1, 0)
         # A jump there and back would need these draws from the mixture. A glide has the ratio of its two ends.
         middle, spare = self.modes.means[0], (1 - self.recoil**2) ** 0.5
         there = centres + offsets
         new = middle + spare * (there - middle) - self.recoil * (scores - middle)
         back = middle + (scores - middle + self.recoil * (new - middle)) / spare
-        new = np.where(kind == STEP, scores + offsets * self.step / size**0.5 * 10**decades, new)
+        new = np.where(kind == HOP, scores + offsets * self.hop / size**0.5 * 10**decades, new)
         if (gliding := kind == GLIDE).any():
             renewal = np.minimum(self.renewal * 4 ** (spread - 0.5), 1)
-            new = np.where(gliding, self.source.nearby(scores, renewal, rng), new)
+            new = np.where(gliding, self.mixture.nearby(scores, renewal, rng), new)
             back, there = np.where(gliding, scores, back), np.where(gliding, new, there)
-        old_density, new_density = log_sum_exp(self.source.log_terms(np.concatenate([back, there])), 0).reshape(2, -1)
-        return new, np.where(kind[:, 0] == STEP, 0, old_density - new_density), kind[:, 0]
+        old_density, new_density = log_sum_exp(self.mixture.log_terms(np.concatenate([back, there])), 0).reshape(2, -1)
+        return new, np.where(kind[:, 0] == HOP, 0, old_density - new_density), kind[:, 0]
 
     def forgetting(self, rates: Array) -> float:
         """The share of a walker's correlation that one update removes, if each kind is accepted at these rates."""
-        travel = np.array([self.step**2 / self.shape.means.shape[1] / 2, 1, 1 - (1 - self.renewal) ** 0.5])
+        travel = np.array([self.hop**2 / self.shape.means.shape[1] / 2, 1, 1 - (1 - self.renewal) ** 0.5])
         others = self.shares @ (rates[:BOUNCE] * np.minimum(travel, 1))
         return float(others + self.bouncing * (BOUNCE_TRAVEL * rates[BOUNCE] - others))
 
@@ -105,16 +105,16 @@ class Jumps:
         modes = shape = self.modes.refitted(scores, effective)
         if len(self.shape.shares) > len(modes.shares):  # once a posterior is known not to be normal, add more freely
             shape, effective = self.shape.refitted(scores, effective, 8), 3 * effective
-        step_travel = rates[STEP] * self.step**2 / scores.shape[1]
+        hop_travel = rates[HOP] * self.hop**2 / scores.shape[1]
         gliding = np.clip(1 - 2 * rates[JUMP], 0, 0.8)
         shape = shape.enriched(scores, effective)
-        least = 0.03 if len(shape.shares) == 1 and rates[JUMP] > 0.5 else 0.1  # a normal has no neck for steps to enter
-        stepping = np.clip(step_travel / (step_travel + 4 * rates[JUMP]) * min(3 - 3 * rates[JUMP], 1), least, 0.7)
+        least = 0.03 if len(shape.shares) == 1 and rates[JUMP] > 0.5 else 0.1  # a normal has no neck for hops to enter
+        hopping = np.clip(hop_travel / (hop_travel + 4 * rates[JUMP]) * min(3 - 3 * rates[JUMP], 1), least, 0.7)
         return replace(
             self,
             modes=modes,
             shape=shape,
-            shares=np.array([stepping, (1 - stepping) * (1 - gliding), (1 - stepping) * gliding]),
-            step=self.step * float(np.clip(rates[STEP] / 0.35, 0.2, 2) ** 0.7),
+            shares=np.array([hopping, (1 - hopping) * (1 - gliding), (1 - hopping) * gliding]),
+            hop=self.hop * float(np.clip(rates[HOP] / 0.35, 0.2, 2) ** 0.7),
             renewal=float(np.clip(self.renewal * np.clip(rates[GLIDE] / 0.35, 0.3, 2), 0.01, 0.6)),
         )

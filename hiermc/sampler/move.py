@@ -60,7 +60,7 @@ class Tuning:
 class Counts:
     """What a run of sweeps did."""
 
-    turnover: Array
+    moves: Array
     """How often each source moved, summed over walkers: (ensemble, source)."""
     tried: Array = field(default_factory=lambda: np.zeros(KINDS))
     """Updates of the hyper-parameters, by kind; `accepted` likewise."""
@@ -104,16 +104,16 @@ class PooledMove(emcee.moves.Move):
             glimpse = self._glimpse(state, pools, weights, rng) if tally_interval(self.model) == 1 else None
             self.steps.append(Step(self._trace(state), glimpse))
         moved |= update(state, pools, weights, rng)
-        hypers, chosen, turnover = self.model.hypers(state.coords)[0], [], []
+        hypers, chosen, moves = self.model.hypers(state.coords)[0], [], []
         for pool, weight, shares in zip(pools, weights, before, strict=True):
             residuals, changed = pool.choose(weight, hypers, rng, shares)
-            turnover.append(self._by_ensemble(changed))
+            moves.append(self._by_ensemble(changed))
             if refreshing:
                 residuals, changed = refresh(pool.block.model, residuals.astype(float), hypers, rng)
-                turnover[-1] += self._by_ensemble(changed)
+                moves[-1] += self._by_ensemble(changed)
             chosen.append(residuals)
         state.blobs = self._joined(chosen, self.tuning.dtype)
-        self.counts.turnover += self._joined(turnover, int)
+        self.counts.moves += self._joined(moves, int)
         self.steps.append(Step(self._trace(state), state.blobs))
         return state, moved
 
@@ -131,7 +131,7 @@ class PooledMove(emcee.moves.Move):
         return of_sources(np.concatenate(by_block, -1, dtype=dtype), self.places)
 
     def _by_ensemble(self, changed: Array) -> Array:
-        return changed.reshape(len(self.counts.turnover), -1, changed.shape[1]).sum(1)
+        return changed.reshape(len(self.counts.moves), -1, changed.shape[1]).sum(1)
 
     def _pool(
         self, block: Block, residuals: Array, hypers: dict[str, Array], stratified: bool, rng: np.random.Generator

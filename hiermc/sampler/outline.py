@@ -28,7 +28,7 @@ def outline(terms: Terms, peak: Components, sources: int, rng: np.random.Generat
     for _ in range(ROUNDS):
         even = replace(flat, shares=np.full(len(flat.shares), 1 / len(flat.shares)))
         proposals.append(flat.plus(even.scaled(wider**0.5), 0.5))
-        new = np.add(*proposals[-1].offsets(DRAWS, rng))
+        new = proposals[-1].draw(DRAWS, rng)
         scores, heights = np.concatenate([scores, new]), np.append(heights, terms(new).sum(1))
         log_proposal = log_sum_exp(np.array([each.log_density(scores) for each in proposals]), 0)
         draws, ess = _resampled(scores, heights / wider**2 - log_proposal, rng)

@@ -11,7 +11,6 @@ With nothing carried, no moving edge and a likelihood free of H, points are weig
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -22,6 +21,7 @@ from hiermc.errors import PointError
 from hiermc.likelihoods.base import BASE_SCALE, Index, Rows
 from hiermc.model import Model
 from hiermc.populations import Branch, Univariate
+from hiermc.populations.product import multiplied
 from hiermc.populations.scratch import Scratch
 from hiermc.sampler.base_numbers import log_base_density
 from hiermc.sampler.quantiles import quantiles
@@ -91,12 +91,11 @@ class Proposal:
             return lambda hypers: self._follow(base, hypers)[1] + fixed + self._log_share(hypers)
         observations, constants = self.model.observations, self.model.priors.fixed
         points, log_weight = observations.points(self._latent(base, {})[0], constants)
-        prepared = [factor.prepare(self.model.columns | points | constants) for factor in factors]
-        fixed = sum((part.fixed for part in prepared), fixed + log_weight)
+        density = multiplied([factor.prepare(self.model.columns | points | constants) for factor in factors])
+        fixed = fixed + log_weight + density.fixed
 
         def log_terms(hypers: Values) -> Array:
-            varying = [Scratch(part.varying(hypers), owned=True) for part in prepared if part.varies]
-            terms = reduce(Scratch.__add__, [*varying, Scratch(fixed)])
+            terms = Scratch(density.varying(hypers), owned=True) + fixed if density.varies else Scratch(fixed)
             if self.branch.components:
                 terms += self._log_share(hypers)
             if observations.reweighs:

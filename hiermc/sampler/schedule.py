@@ -10,7 +10,7 @@ from hiermc.arrays import Array, keep_freed_memory, numerical, stream
 from hiermc.diagnostics import Mixing, bulk_ess, mixing
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Audit
-from hiermc.sampler.cut import MOST_CUT
+from hiermc.sampler.cut import MOST_CUT, chain_share
 from hiermc.sampler.effort import PAIRS, centring_pairs, choose_walkers, together
 from hiermc.sampler.flat import FlatWalk, flat_walkers
 from hiermc.sampler.focus import refocus
@@ -89,21 +89,8 @@ class Course:
         return Audit(*np.moveaxis(self.trace[..., self.scores.shape[3] + 1 :], -1, 0))
 
     def cut_share(self) -> float:
-        """Roughly the share of the posterior that the limit on the variance keeps out.
-
-        By reversibility, the moves that it stops are that share times the chance that a walker there would leave in
-        one sweep. The draws of highest variance stand in for such walkers.
-        """
         stopped = sum(each.counts.cut for each in self.groups) / (self.log_prob.size * self.thin)
-        if not stopped or self.steps < 2:
-            return stopped
-        variance = np.nan_to_num(self.audits.variance)
-        high = variance >= np.quantile(variance, 0.9)
-        changes, if_independent = np.diff(high, axis=2).mean(), 2 * high.var()
-        if not changes:
-            return stopped
-        leaving = 1 - max(1 - changes / if_independent, 0) ** (1 / self.thin)
-        return float(min(stopped / leaving, 1))
+        return stopped and chain_share(stopped, self.audits.variance, self.thin)
 
     def stretch(self, steps: int) -> Stretch:
         """About this many steps, stopping at the next review."""
@@ -129,7 +116,7 @@ class Course:
         return np.flatnonzero(self._moves() < LEAST_MOVES)
 
     def _moves(self) -> Array:
-        return np.concatenate([each.counts.turnover for each in self.groups]).min(0)
+        return np.concatenate([each.counts.moves for each in self.groups]).min(0)
 
     @numerical
     def review(self, model: Model, settings: Settings) -> Mixing | None:

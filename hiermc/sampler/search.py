@@ -1,6 +1,7 @@
 """Find the modes of the hyper-parameters' posterior, with the sources summed out by fixed pools."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from hiermc.sampler.climb import IMPOSSIBLE_SOURCE, Peaks, climb, height, polish
 from hiermc.sampler.labellings import clustered_starts
 from hiermc.sampler.matching import match, measured_plan
 from hiermc.sampler.proposal import Plan
-from hiermc.sampler.terms import FEW_PAIRS, MANY_HYPERS, Terms, fresh_terms, pooled_terms, precision, probing_pairs
+from hiermc.sampler.terms import FEW_PAIRS, MANY_HYPERS, Terms, pooled_terms, precision, probing_pairs, terms_once
 
 Watch = Callable[[], None]
 """Called often during the search, which it may end by raising."""
@@ -34,7 +35,7 @@ SAME_PEAK = 2.0
 
 
 def search(model: Model, rng: np.random.Generator, watch: Watch, pairs: int = 0) -> tuple[Peaks, Plan]:
-    """The modes, heaviest first, and proposals that suit the heaviest. A lone one is centred with pools of `pairs`."""
+    """The modes, heaviest first, and proposals that suit the heaviest. They are centred with pools of `pairs`."""
     order, peaks = rng.permutation(len(model)), None
     for count in [count for count in SUBSETS if count >= SOURCES_PER_HYPER * model.priors.size] or SUBSETS[-1:]:
         few = model.take(np.sort(order[:count]))
@@ -48,8 +49,9 @@ def search(model: Model, rng: np.random.Generator, watch: Watch, pairs: int = 0)
         alone = _explore(part, terms, PRECISE_STARTS, rng)
         peaks = Peaks.join([peaks, alone.take([int(alone.heights.argmax())])])
     starts = zip(peaks.scores[:, None], peaks.bases[:, None] * (len(few) / len(model)) ** 0.5, strict=True)
-    pairs *= len(peaks.scores) == 1
-    refined, plans = zip(*(_refine(model, *start, pairs, rng, watch) for start in starts), strict=True)
+    # Centring mends the slope that very small pools leave, but not the heights by which modes are compared.
+    rough = FEW_PAIRS if len(peaks.scores) == 1 and pairs > probing_pairs(model) else probing_pairs(model)
+    refined, plans = zip(*(_refine(model, *start, rough, pairs, rng, watch) for start in starts), strict=True)
     peaks = Peaks.join(list(refined))
     plan = plans[int(peaks.log_masses.argmax())]
     # Proposals that suit one mode misjudge the height of another, so no valley can be looked for here.
@@ -155,9 +157,9 @@ def _distinct(peaks: Peaks, terms: Terms) -> Peaks:
 
 
 def _refine(
-    model: Model, scores: Array, bases: Array, pairs: int, rng: np.random.Generator, watch: Watch
+    model: Model, scores: Array, bases: Array, rough: int, fine: int, rng: np.random.Generator, watch: Watch
 ) -> tuple[Peaks, Plan]:
-    """Alternate between matching the proposals to a peak and climbing it, on all sources."""
+    """Alternate between matching the proposals to a peak and climbing it, with `rough` pairs for each source."""
     dtype = precision(model, measured_plan(model), _around(scores, bases), rng)
     plan = match(model, scores, measured_plan(model), rng, dtype)[0]
     if np.min([np.abs(fit.mean).max(0) for fit in plan], 0).max() > DRAGGED:
@@ -165,7 +167,6 @@ def _refine(
         peak = climb(pooled_terms(model, measured_plan(model), probing_pairs(model), rng), scores, bases, 0.5)
         scores, bases = peak.scores, peak.bases
         plan = match(model, scores, measured_plan(model), rng)[0]
-    rough = FEW_PAIRS if pairs > 2 * probing_pairs(model) else probing_pairs(model)  # recentring will mend the slope
     for _ in range(8):
         terms = _watched(pooled_terms(model, plan, rough, rng, dtype), watch)
         peak = widened(terms, climb(terms, scores, bases, 0.5))
@@ -177,8 +178,11 @@ def _refine(
         dtype = precision(model, plan, _around(scores, bases), rng)
         plan = match(model, scores, plan, rng, dtype)[0]
     peak = polished(terms, peak, rng)
-    if pairs > probing_pairs(model):
-        peak = recentred(terms, fresh_terms(model, plan, pairs, rng, dtype), peak)
+    finer = partial(terms_once, model, plan, fine, rng, dtype)
+    if fine > probing_pairs(model) and (centred := recentred(terms, finer, peak)):
+        return centred, plan
+    if rough < probing_pairs(model):  # it is too far from normal to be centred, so it needs a better climb
+        return _refine(model, peak.scores, peak.bases, probing_pairs(model), 0, rng, watch)
     return peak, plan
 
 

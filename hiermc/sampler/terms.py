@@ -15,6 +15,9 @@ Terms = Callable[[Array], Array]
 """From scores, (draw, score), to the terms of ln posterior, (draw, 1 + source): the prior's, then the sources'."""
 
 MANY_HYPERS, FEW_PAIRS = 16, 3
+"""With more hyper-parameters a climb needs so many probes that its pools may be this small."""
+PROBING_WORK = 32_000
+"""Pairs times the cost of a point, for all sources. It is about Python's overhead for one probe."""
 
 
 def pooled_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype: type = np.float64) -> Terms:
@@ -22,9 +25,9 @@ def pooled_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator,
     return partial(_terms, model, pairs, list(_pools(model, plan, pairs, rng, dtype)))
 
 
-def fresh_terms(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype: type) -> Terms:
-    """The same from new pools at each call. They are not kept, so they can be large."""
-    return lambda scores: _terms(model, pairs, _pools(model, plan, pairs, rng, dtype), scores)
+def terms_once(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype: type, scores: Array) -> Array:
+    """The same at these scores alone. The pools are not kept, so they can be large."""
+    return _terms(model, pairs, _pools(model, plan, pairs, rng, dtype), scores)
 
 
 def _pools(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype: type) -> Iterator[Pool]:
@@ -37,15 +40,18 @@ def _pools(model: Model, plan: Plan, pairs: int, rng: np.random.Generator, dtype
 
 def _terms(model: Model, pairs: int, pools: Iterable[Pool], scores: Array) -> Array:
     result = np.empty((len(scores), 1 + len(model)))
-    runs = [(run, *model.log_shared(scores[run])) for run in slices(len(scores), 2 * pairs * len(model))]
+    runs = []
+    for run in slices(len(scores), 2 * pairs * len(model)):
+        hypers, result[run, 0] = model.log_shared(scores[run])
+        runs.append((result[run, 1:], hypers))
     for pool in pools:
-        for run, hypers, log_shared in runs:
-            result[run, 0], result[run, 1:][:, pool.block.index] = log_shared, pool.weights(hypers)[1]
+        for of_sources, hypers in runs:
+            of_sources[:, pool.block.index] = pool.weights(hypers)[1]
     return np.fmax(result, -np.inf)
 
 
 def probing_pairs(model: Model) -> int:
-    affordable = 32_000 // (len(model) * model.observations.cost)
+    affordable = PROBING_WORK // (len(model) * model.observations.cost)
     return int(np.clip(affordable, 7 if model.priors.size <= MANY_HYPERS else FEW_PAIRS, 127))
 
 

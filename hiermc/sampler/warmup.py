@@ -30,7 +30,11 @@ from hiermc.sampler.proposal import Plan
 from hiermc.sampler.terms import pooled_terms, precision, probing_pairs, rough_terms
 
 LEAST_BOUNCING, POOR_FIT, MOST_GAINS = 5, 0.6, 5_000_000
+"""Bounces need this many hyper-parameters, at most this share of jumps landing, and at most this many slopes."""
 NEARLY_ALL, QUIET, RECOIL = 0.75, 0.85, 0.35
+"""Where this share of jumps land, and this share would survive the pools' noise, they recoil by this much."""
+LARGER_POOLS, BEST_MODE, TURNED, GIVEN_UP = 4, 8, 11, 28
+"""The attempts from which a walker that has no possible start gets each further kind of help."""
 
 
 def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.random.Generator) -> Tuning:
@@ -42,12 +46,12 @@ def first_tuning(model: Model, peaks: Peaks, plan: Plan, walkers: int, rng: np.r
     noise = Noise.of(model, plan, nearby, rng, dtype)
     pairs, updates, steps = choose_effort(model, [plan], walkers, noise, np.ones(len(model)), GOOD_RATE)
     single = dtype is np.float32 or single_precision_pays(model, [plan], nearby, walkers * pairs.sum(), rng)
-    shape, focus = modes, refocus(model, np.add(*modes.offsets(200, rng)), False, rng)
+    shape, focus = modes, refocus(model, modes.draw(200, rng), False, rng)
     if len(scores) == 1:
         terms = pooled_terms(model.focused(focus), plan, probing_pairs(model), rng, np.float32 if single else dtype)
         shape = outline(terms, modes, len(model), rng)
     if shape is not modes:
-        focus = refocus(model.focused(focus), np.add(*shape.offsets(200, rng)), False, rng)
+        focus = refocus(model.focused(focus), shape.draw(200, rng), False, rng)
     return Tuning([plan], Jumps(modes, shape), pairs, updates, steps, single, focus)
 
 
@@ -59,10 +63,10 @@ def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.rand
     scores, residuals = np.empty(offsets.shape), np.empty((walkers, *model.observations.spread.shape[1:]))
     waiting = np.arange(walkers)
     hard = tuning.pairs > tuning.pairs.min()  # these would be slow to leave a poor start
-    for attempt in range(28):
+    for attempt in range(GIVEN_UP):
         scores[waiting] = modes.means[mode[waiting]] + offsets[waiting] * (-0.7) ** attempt
         hypers, log_prior = model.log_shared(scores[waiting])
-        pairs = np.where(hard, max(7, centring_pairs(model)), 3) if attempt < 4 else np.full(len(model), 32)
+        pairs = np.where(hard, max(7, centring_pairs(model)), 3) if attempt < LARGER_POOLS else np.full(len(model), 32)
         possible = np.empty((len(waiting), len(model)), bool)
         for run in alike_runs(pairs, len(waiting)):
             block = Block.of(model, tuning.plans[0], run, tuning.dtype)
@@ -73,8 +77,8 @@ def scatter(model: Model, tuning: Tuning, walkers: int, first: int, rng: np.rand
         waiting = waiting[~(possible.all(1) & np.isfinite(log_prior))]
         if not len(waiting):
             return scores, residuals
-        mode[waiting] *= attempt < 8  # a mode at which some source is impossible is no mode
-        if attempt >= 11:  # at a corner of the support, both ways along a line may lead out of it
+        mode[waiting] *= attempt < BEST_MODE  # a mode at which some source is impossible is no mode
+        if attempt >= TURNED:  # at a corner of the support, both ways along a line may lead out of it
             offsets[waiting] *= rng.choice([-1, 1], offsets[waiting].shape)
     raise _impossible(model, modes.means[0], int(possible.sum(0).argmin()))
 
@@ -97,7 +101,7 @@ def retune(
         plans = [cover(model, plan, group.scores, group.residuals) for plan in plans]
     few = np.concatenate([few, held]) if len(held) > 1 else few
     noise = min((Noise.of(model, plan, few, rng, tuning.dtype) for plan in plans), key=lambda each: each.probed.sum())
-    turnover = sum(each.counts.turnover.sum(0) for each in groups) * tuning.updates * tuning.steps / tried.sum()
+    turnover = sum(each.counts.moves.sum(0) for each in groups) * tuning.updates * tuning.steps / tried.sum()
     if _may_bounce(model, jumps, rates[JUMP] / noise.acceptance(tuning.pairs)):
         probes = scores[rng.permutation(len(scores))[: 4 * model.priors.size + 20]]
         ample = min(6 * int(np.median(tuning.pairs)) + 1, most_pairs(model))  # every bounce meets this pool's noise

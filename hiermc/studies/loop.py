@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hiermc.errors import require_type
+from hiermc.files import user_path
 from hiermc.job import Document, Overrides, Source, read_document
 from hiermc.job.build import seeded
 from hiermc.runner.interrupts import catching_interrupts
@@ -50,7 +51,7 @@ def study(
     document = job if isinstance(job, Document) else read_document(job)
     plan = make_plan(seeded(document.overridden(set, "set"), "sampler.seed", seed))
     default = Path("chains", document.file.stem) if document.file else None
-    folder = default if output is None else Path(output).expanduser()
+    folder = default if output is None else user_path(output)
     journal = Journal(folder, plan.header(), plan.inputs(), resume, overwrite)
     waiting = _waiting(plan, journal.rows)
     if scheduler is None:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hiermc.chain import Curve, Measurement, Record, SourcePosteriors
+from hiermc.chain import Curve, Record, SourcePosteriors
 from hiermc.diagnostics import summarise
+from hiermc.measurement import Measurement
 
 AWKWARD_NAMES = ("a/b", "a_b", "$x_{", "w[0]", "[/bold]", "σ", "chain", "draw", ".")
 

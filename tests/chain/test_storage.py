@@ -26,7 +26,7 @@ def path(tmp_path):
 @pytest.mark.parametrize("steps", [0, 1, 60])
 def test_a_record_comes_back_whole(tmp_path, steps):
     record = make_record(AWKWARD_NAMES, steps, parameter="d/σ")
-    record.measurements["cut"] = replace(record.measurements["d/σ"], side=np.arange(50) % 3 - 1.0)
+    record.measurements["cut"] = record.measurements["d/σ"]._replace(side=np.arange(50) % 3 - 1.0)
     write(record, tmp_path / "new" / "chain.h5")
     found = read(tmp_path / "new" / "chain.h5")
     np.testing.assert_equal(asdict(found), asdict(record))

@@ -94,6 +94,12 @@ def test_a_tilde_in_a_destination_is_the_home_folder(hiermc, monkeypatch, tmp_pa
     assert Path("home/a.csv").exists()
 
 
+def test_a_tilde_before_no_user_is_part_of_the_name(hiermc):
+    hiermc("simulate job.yaml --output ~draft.csv")
+    hiermc("init ~draft.csv --output ~draft.yaml")
+    assert "~draft.csv" in Path("~draft.yaml").read_text()
+
+
 def test_models(hiermc):
     listing = json.loads(hiermc("models --json").out)["models"]
     assert list(listing) == list(MODELS)

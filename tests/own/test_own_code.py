@@ -9,7 +9,7 @@ from scipy import stats
 import hiermc
 from hiermc import InputError, Model, Normal, OwnLikelihood, own_distribution
 from hiermc.job import load_job
-from hiermc.runner.checkpoint import fingerprint
+from hiermc.runner.fingerprint import fingerprint
 from hiermc.runner.workers import Workers
 from hiermc.sampler.schedule import Course
 

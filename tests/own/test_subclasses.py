@@ -9,7 +9,7 @@ from scipy import stats
 
 import hiermc
 from hiermc.job import load_job
-from hiermc.runner.checkpoint import fingerprint
+from hiermc.runner.fingerprint import fingerprint
 from tests.own.files import MODELS, write_own_files
 from tests.runner.conftest import scratch_folder  # noqa: F401
 

@@ -6,9 +6,10 @@ import pytest
 from matplotlib.image import imread
 
 from hiermc import plots
-from hiermc.chain import Measurement, Result
+from hiermc.chain import Result
 from hiermc.diagnostics import summarise
 from hiermc.errors import InputError
+from hiermc.measurement import Measurement
 from tests.chain.records import make_record
 
 pytestmark = pytest.mark.filterwarnings("error")

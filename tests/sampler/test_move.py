@@ -10,7 +10,7 @@ import emcee
 import numpy as np
 import pytest
 
-from hiermc.sampler.jumps import GLIDE, JUMP, STEP
+from hiermc.sampler.jumps import GLIDE, HOP, JUMP
 from hiermc.sampler.move import Counts, PooledMove
 from hiermc.sampler.pool import Block, Pool
 from hiermc.sampler.proposal import Fit
@@ -18,7 +18,7 @@ from hiermc.sampler.refresh import refresh
 from tests.sampler.invariance import CASES, LIMIT, WALKERS, drift, exact_draws
 
 SWEEPS = 7
-PROPOSALS = {"step": STEP, "jump": JUMP, "glide": GLIDE, "recoil": JUMP}
+PROPOSALS = {"hop": HOP, "jump": JUMP, "glide": GLIDE, "recoil": JUMP}
 
 
 @pytest.mark.parametrize("name", CASES)

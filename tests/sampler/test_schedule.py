@@ -49,7 +49,7 @@ def test_a_slow_source_gets_a_larger_pool_and_only_then_a_new_warm_up(hurried):
     sampled_window(course, posterior, settings)
     if hurried:
         course.tuning = replace(course.tuning, pairs=np.full(len(X), PAIRS[-1]))
-    course.groups[0].counts.turnover[1, 7] = LEAST_MOVES // 8
+    course.groups[0].counts.moves[1, 7] = LEAST_MOVES // 8
     steps, windows = course.steps, course.windows
     course.review(posterior, settings)
     if hurried:
@@ -67,7 +67,7 @@ def test_recentring_moves_a_peak_as_far_as_the_top_moves_and_leaves_a_cliff_alon
         return -np.square(np.linalg.solve(basis, (scores - top).T)).T / 2
 
     assert recentred(rough, lambda scores: rough(scores - shift), peak).scores == pytest.approx(peak.scores + shift)
-    assert recentred(rough, lambda scores: np.where(scores > top + 0.1, -np.inf, rough(scores)), peak) is peak
+    assert recentred(rough, lambda scores: np.where(scores > top + 0.1, -np.inf, rough(scores)), peak) is None
 
 
 @pytest.mark.parametrize("error", [1e-4, 1e-2])

@@ -6,6 +6,7 @@ from scipy.stats import norm
 
 import hiermc
 from hiermc.arrays import numerical, stream
+from hiermc.sampler import search as searching
 from hiermc.sampler.climb import Peaks, polished
 from hiermc.sampler.components import Components
 from hiermc.sampler.labellings import clustered_starts
@@ -43,6 +44,26 @@ def test_the_outline_follows_a_curved_ridge(seed):
     shape = numerical(outline)(terms, peak, 10, stream(seed))
     shortfall, unaided = (terms(horns).sum(1) - fit.log_density(horns) for fit in (shape, peak))
     assert shortfall.max() < np.log(20) < unaided.min() - 4
+
+
+@pytest.mark.parametrize(("surveyed", "centres", "climbs"), [(1, True, [3]), (1, False, [3, 7]), (2, True, [7, 7])])
+def test_a_large_catalogues_peak_is_centred_or_else_climbed_with_full_pools(surveyed, centres, climbs, monkeypatch):
+    """Two surveyed peaks that turn out to be one are centred too."""
+    x = stream(0).normal(0, 2**0.5, 3000)
+    model = measured(x, 1, hiermc.Normal(of="x", mean="mu", sd=1), {"mu": [-2, 2]})
+    survey, refine, recentred, pools, moved = searching._survey, searching._refine, searching.recentred, [], []
+
+    def centring(*given):
+        moved.append(recentred(*given) if centres else None)
+        return moved[-1]
+
+    monkeypatch.setattr(searching, "_survey", lambda *given: survey(*given).take([0] * surveyed))
+    monkeypatch.setattr(searching, "_refine", lambda *given: pools.append(given[3]) or refine(*given))
+    monkeypatch.setattr(searching, "recentred", centring)
+    peaks = numerical(search)(model, stream(0), lambda: None, 17)[0]
+    assert (pools, [each is not None for each in moved]) == (climbs, [centres] * surveyed)
+    [[found]] = model.priors.table(peaks.scores)
+    assert abs(found - x.mean()) < 0.5 * (2 / len(x)) ** 0.5
 
 
 def measured(x, error, population, priors):

@@ -16,9 +16,10 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from hiermc.arrays import Array, Values, by_source, lower_times, of_sources
-from hiermc.likelihoods.base import Index, Observations, Rows, Seen
+from hiermc.likelihoods.base import Index, Observations, Rows
 from hiermc.likelihoods.coordinates import COORDINATES
 from hiermc.likelihoods.gaussian_observations import GaussianObservations
+from hiermc.measurement import Measurement
 
 _ORDER = ("frequency", "l", "b", "chirp_mass", "distance")
 """With ln A in the distance's place, last."""
@@ -98,7 +99,7 @@ class FollowingObservations(Observations):
         log_chance[near] = log_ndtr(margin[near])
         return log_chance
 
-    def measurements(self, hypers: Values) -> dict[str, Seen]:
+    def measurements(self, hypers: Values) -> dict[str, Measurement]:
         return self.fixed.measurements(hypers)
 
     def measured_values(self) -> list[Array]:

@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from hiermc.arrays import Array, Values, by_source, lower_times, of_sources
-from hiermc.likelihoods.base import Index, Observations, Rows, Seen
+from hiermc.likelihoods.base import Index, Observations, Rows
 from hiermc.likelihoods.lisa.amplitudes import circular, place_amplitudes
 from hiermc.lisa import fisher
 from hiermc.lisa.binaries import Binaries, chirp_mass, sky_frame, strain_at_one_kpc
 from hiermc.lisa.response import DOPPLER, Detector, packed
+from hiermc.measurement import Measurement
 
 PARAMETERS = ("distance", "l", "b", "chirp_mass", "frequency")
 ORIENTATION = ("cos_inclination", "polarisation", "phase")
@@ -38,7 +39,7 @@ class FullObservations(Observations):
     level: Array
     """The noise level, or a guess at it if it is the hyper-parameter `free_level`."""
     free_level: str | None
-    seen: dict[str, Seen]
+    seen: dict[str, Measurement]
     notes: tuple[str, ...] = ()
     cost: float = 70
     axes: dict = field(default_factory=dict)
@@ -120,7 +121,7 @@ class FullObservations(Observations):
         change, normalisation = self.level**-2 - level**-2, 2 * self._samples * np.log(self.level / level)
         return misfit * change.astype(misfit.dtype) + normalisation.astype(misfit.dtype)
 
-    def measurements(self, hypers: Values) -> dict[str, Seen]:
+    def measurements(self, hypers: Values) -> dict[str, Measurement]:
         return self.seen
 
     def log_constant(self) -> float:

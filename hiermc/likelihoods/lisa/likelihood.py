@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hiermc.arrays import Array, Values, numerical
+from hiermc.arrays import Array, Ranges, Values, numerical
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, Key, suggest, under
-from hiermc.likelihoods.base import Likelihood, Observations, Ranges, Seen
+from hiermc.likelihoods.base import Likelihood, Observations
 from hiermc.likelihoods.gaussian import Gaussian
 from hiermc.likelihoods.lisa.detection import MinSnr
 from hiermc.likelihoods.lisa.following import FollowingObservations
@@ -22,6 +22,7 @@ from hiermc.lisa.binaries import Binaries, isotropic
 from hiermc.lisa.extraction import extract
 from hiermc.lisa.response import Detector
 from hiermc.lisa.spectrum import Spectrum
+from hiermc.measurement import Measurement
 from hiermc.slots import Name, Number, Slot, SlotLike, slot
 
 MAX_DRIFT = 0.1
@@ -129,7 +130,7 @@ class Lisa(Likelihood):
                 "data simulated with noise: false have no noise to measure it by. Fix it.", ("noise_scale",)
             )
         level = np.full(len(data), np.clip(np.sqrt(misfit), low, high))
-        seen: dict[str, Seen] = self._approximation(catalogue, {}, None, level[0]).measurements({})
+        seen: dict[str, Measurement] = self._approximation(catalogue, {}, None, level[0]).measurements({})
         faint = int((catalogue.numbers("observed_snr") < FAINT_SNR).sum())
         note = (
             f"{faint} of the binaries have an observed SNR below {FAINT_SNR}, which no search would find. Each is "

@@ -11,6 +11,8 @@ from hiermc.arrays import Array
 from hiermc.errors import InputError, suggest, under
 
 TEXT = np.dtypes.StringDType()
+LIMIT = re.compile(r"[<>≤≥]=?\s*[-+.\d]")
+IS_A_LIMIT = "is a limit, not a number. Put the sign in a column of its own, and name that in `limit`"
 OTHER_SPELLINGS = str.maketrans("−dD", "-ee")  # the typeset minus, and Fortran's exponents
 
 
@@ -104,6 +106,12 @@ class Catalogue:
             self.require(usable, name, _fault(cells[np.argmin(usable)]) + hint)
         return numbers
 
+    def refuse_limits(self, name: str) -> None:
+        """For a reader that leaves out rows with no number, which must not take a cell such as <0.3 for a gap."""
+        allowed, cells = np.isfinite(self.loose_numbers(name)), self.cells(name)
+        allowed[~allowed] = [not LIMIT.match(_as_text(cell)) for cell in cells[~allowed]]
+        self.require(allowed, name, IS_A_LIMIT)
+
     def require(self, allowed: Array, name: str, cause: str) -> None:
         """Refuse the first row that is not `allowed`. `cause` follows the cell's value in the message."""
         if not allowed.all():
@@ -193,8 +201,8 @@ def _fault(cell: Any) -> str:
     text = _as_text(cell)
     if not text:
         return "is missing. Fill it in or remove the row"
-    if re.match(r"[<>≤≥]=?\s*[-+.\d]", text):
-        return "is a limit, not a number. Put the sign in a column of its own, and name that in `limit`"
+    if LIMIT.match(text):
+        return IS_A_LIMIT
     if re.fullmatch(r"[-+]?\d[\d.,'’\s]*\d", text) and to_number(text) is None:
         return "is not a plain number. Write it with a decimal point and no thousands separator"
     return "is not a number" if to_number(text) is None else "is not a finite number"

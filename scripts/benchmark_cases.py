@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 from compare_speed import time_grid
@@ -64,15 +64,21 @@ def line(bench: Bench) -> Rows:
         x, (x_error, y_error) = rng.standard_normal(count), rng.uniform(0.1, 0.3, (2, count))
         columns = rng.normal(x, x_error), x_error, rng.normal(1 + 1.5 * x, np.hypot(0.5, y_error)), y_error
         np.savetxt(file, np.transpose(columns), delimiter=",", header="x,x_error,y,y_error", comments="")
-        ours = bench.interfaces(f"line of {count:,} points", ROOT / "configs/line.yaml", *changes)
-        joint = {f"{name}, sampling x": runs for name, runs in bench.sampled(NUTS, "joint_line", file).items()}
-        yield from compared(ours, bench.sampled(WITH_EMCEE, "line", file) | joint)
+        ours, marginal, joint = bench.in_turns(
+            methodcaller("interfaces", f"line of {count:,} points", ROOT / "configs/line.yaml", *changes),
+            methodcaller("sampled", WITH_EMCEE, "line", file),
+            methodcaller("sampled", NUTS, "joint_line", file),
+        )
+        yield from compared(ours, marginal | {f"{name}, sampling x": runs for name, runs in joint.items()})
 
 
 def galaxy_from(title: str, catalogue: Path, bench: Bench) -> Rows:
-    ours = bench.interfaces(title, JOBS / "galaxy.yaml", f"sources.file={catalogue}")
-    baseline = {"NumPyro": bench.peer("NumPyro", SHARED / "peers/nuts_galaxy.py", catalogue)}
-    yield from compared(ours, baseline | bench.sampled(("nutpie",), "galaxy", catalogue))
+    ours, numpyro, nutpie = bench.in_turns(
+        lambda turn: turn.interfaces(title, JOBS / "galaxy.yaml", f"sources.file={catalogue}"),
+        lambda turn: {"NumPyro": turn.peer("NumPyro", SHARED / "peers/nuts_galaxy.py", catalogue)},
+        lambda turn: turn.sampled(("nutpie",), "galaxy", catalogue),
+    )
+    return compared(ours, numpyro | nutpie)
 
 
 def galaxy(bench: Bench) -> Rows:
@@ -139,11 +145,13 @@ def compile_lisa(bench: Bench) -> None:
 def cores(name: str, bench: Bench) -> Rows:
     if name == "lisa":
         compile_lisa(bench)
-    # A seed gives the same draws on any number of cores. Its two runs follow each other, since the machine drifts.
-    run = partial(bench.run, JOBS / f"{name}.yaml", "sampler.ess=4000")
-    one, two = map(list, zip(*([run(seed=s, cores=n) for n in (1, 2)] for s in range(bench.seeds)), strict=True))
-    ratio = median(a.seconds / b.seconds for a, b in zip(one, two, strict=True))
-    yield Row(f"{name} to an ESS of 4000, two cores", speed(two), f"one core: {speed(one)}", ratio)
+    job = JOBS / f"{name}.yaml", "sampler.ess=4000"
+    # A seed gives the same draws on any number of cores, so its two runs make a pair.
+    [sides] = bench.in_turns(lambda turn: {"one": turn.runs(*job), "two": turn.runs(*job, cores=2)})
+    one, two = sides.values()
+    low, ratio, high = np.quantile([a.seconds / b.seconds for a, b in zip(one, two, strict=True)], [0.25, 0.5, 0.75])
+    baseline = f"one core: {speed(one)}; the middle half of the ratios is {low:.3g} to {high:.3g}"
+    yield Row(f"{name} to an ESS of 4000, two cores", speed(two), baseline, ratio)
 
 
 def startup(bench: Bench) -> Rows:
@@ -181,9 +189,11 @@ def gwpopulation(bench: Bench, seed: int) -> Timed:
 
 
 def black_holes(bench: Bench) -> Rows:
-    ours = bench.interfaces("black_holes", JOBS / "black_holes.yaml")
-    theirs = [gwpopulation(bench, seed) for seed in range(bench.peer_seeds)]
-    yield from compared(ours, {"gwpopulation with `mmax` fixed": theirs}, NEAR)
+    ours, theirs = bench.in_turns(
+        lambda turn: turn.interfaces("black_holes", JOBS / "black_holes.yaml"),
+        lambda turn: {"gwpopulation with `mmax` fixed": [gwpopulation(turn, seed) for seed in turn.seeds_of_peers]},
+    )
+    return compared(ours, theirs, NEAR)
 
 
 def coming_catalogue(bench: Bench) -> Rows:
@@ -197,9 +207,9 @@ def evidence(name: str, bench: Bench) -> Rows:
     """Both sides' times vary with the seed, so both get hiermc's number of seeds, in turns."""
     job = JOBS / f"{name}.yaml"
     nested = sys.executable, ROOT / "scripts/nested.py", job
-    commands = (*HIERMC, "select", job, "--error", 0.1, *QUIETLY), nested
-    runs = [timed(*command, "--seed", seed) for seed in range(bench.seeds) for command in commands]
-    ours, theirs = runs[::2], runs[1::2]
+    commands = {"hiermc": (*HIERMC, "select", job, "--error", 0.1, *QUIETLY), "nautilus": nested}
+    [sides] = bench.in_turns(lambda turn: {key: [timed(*c, "--seed", turn.first_seed)] for key, c in commands.items()})
+    ours, theirs = sides.values()
     answers = [run.report["models"][name] for run in ours], [run.report for run in theirs]
     logs, errors = (
         np.median([[each[key] for each in side] for side in answers], 1) for key in ("ln_evidence", "error")

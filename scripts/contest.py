@@ -87,6 +87,10 @@ class Bench:
     def chain(self) -> Path:
         return self.folder / "chain.h5"
 
+    @property
+    def seeds_of_peers(self) -> range:
+        return range(self.first_seed, self.peer_seeds)
+
     def run(self, job: Path, *changes: str, seed: int = 0, cores: int = 1, python: bool = False) -> Timed:
         changes = f"sampler.seed={seed}", f"sampler.max_seconds={self.max_seconds}", *changes
         if python:
@@ -122,7 +126,7 @@ class Bench:
     def peer(self, name: str, *arguments: object) -> list[Timed]:
         """Runs of a script that takes `--seed`."""
         command = "env", f"PYTHONPATH={SHARED / 'peers'}", self.peers, "-B", *arguments, "--seed"
-        seeds = () if name in self.without else range(self.first_seed, self.peer_seeds)
+        seeds = () if name in self.without else self.seeds_of_peers
         return [logged(name, timed(*command, seed)) for seed in seeds]
 
     def sampled(self, samplers: tuple[str, ...], model: str, catalogue: Path) -> Side:

@@ -37,7 +37,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output if it
 Seed = Annotated[int | None, Option(help="Replace sampler.seed.")]
 Workers = Annotated[int | None, Option(min=1, help="The number of processes. It never changes the draws.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
-Folder = Annotated[Path | None, destination("Also write the JSON and the figure here.", "FOLDER")]
+Folder = Annotated[Path | None, destination("Also write the JSON and the figures here.", "FOLDER")]
 
 
 def show(output: dict[str, Any] | str) -> None:

@@ -16,7 +16,7 @@ from hiermc.plots import save
 from hiermc.plots.style import DATA, ENSEMBLES, PLAIN, POSTERIOR, TRUTH, new_figure, panels, shared_legend
 
 Found = Mapping[str, Any]
-MOST_LABELS = 40
+MOST_LABELS, MOST_NUMBERED = 40, 8
 MARKS = {"lower bound": "^", "not resolved": "x", "infinite": "$∞$"}
 
 
@@ -63,8 +63,13 @@ def _matrix(panel: Axes, names: Sequence[str], matrix: Array, title: str, norm: 
     panel.figure.colorbar(image, ax=panel, shrink=0.8)
     panel.set(title=title, xlabel="model", ylabel="truth", facecolor="0.88")
     if len(names) <= MOST_LABELS:
-        panel.set_xticks(range(len(names)), names, rotation=90, size=7, **PLAIN)
-        panel.set_yticks(range(len(names)), names, size=7, **PLAIN)
+        size = 10 if len(names) <= MOST_NUMBERED else 7
+        panel.set_xticks(range(len(names)), names, rotation=90, size=size, **PLAIN)
+        panel.set_yticks(range(len(names)), names, size=size, **PLAIN)
+    for row, column in np.argwhere(np.isfinite(matrix)) if len(names) <= MOST_NUMBERED else ():
+        colour = "black" if norm(value := matrix[row, column]) > 0.6 else "white"
+        # Above the middle, which any mark of doubt takes.
+        panel.annotate(f"{value:.3g}", (column, row), (0, 5), textcoords="offset points", ha="center", color=colour)
 
 
 def _intervals(names: Sequence[str], centres: Array, spreads: Array, label: str) -> Figure:

@@ -23,7 +23,8 @@ DEGREES = (2, 3, 4, 6)
 """The last only raises the alarm: a window that needs it holds more than one smooth peak."""
 TERM_COST = 2.0
 """The log likelihood that one more term must gain."""
-MISFIT_SIGMAS = 2.0
+MISFIT_SIGMAS = 3.0
+"""A false alarm is dear, since a narrow window can take a chance clump for the peak."""
 FULLEST_BIN = 0.12
 """A peak that puts more of the window's draws into one bin is not resolved."""
 NEAR_EDGE = 0.05
@@ -33,6 +34,9 @@ NEAR_EDGE = 0.05
 def marginal_mode(draws: Array, ess: float, low: float = -np.inf, high: float = np.inf) -> float:
     """The highest point of the density of `draws`, which are worth `ess` independent ones and lie in [low, high]."""
     ordered = np.sort(draws, axis=None)
+    # A refused proposal repeats a draw. That roughens a histogram even where recoils make up for it in the ESS.
+    repeats = np.unique(ordered, return_counts=True)[1]
+    worth = min(max(ess, 1) / len(ordered), len(ordered) / np.square(repeats).sum())
     pilot = densest(ordered, PILOT_SHARE)
     mode = ordered[sum(pilot) // 2]
     for share in WINDOW_SHARES:
@@ -42,7 +46,7 @@ def marginal_mode(draws: Array, ess: float, low: float = -np.inf, high: float = 
         margin = NEAR_EDGE * (end - start)
         start, end = low if start - low < margin else start, high if high - end < margin else end
         inside = ordered[np.searchsorted(ordered, start) : np.searchsorted(ordered, end, "right")]
-        counts = np.histogram((inside - start) / (end - start), BINS, (0, 1))[0] * min(1, max(ess, 1) / len(ordered))
+        counts = np.histogram((inside - start) / (end - start), BINS, (0, 1))[0] * worth
         position, fits = _peak(counts, start == low, end == high)
         mode = end if position == 1 else start + position * (end - start)
         if fits:

@@ -51,6 +51,7 @@ def _job_text(file: Path, written_path: str) -> str:
     pairs = find_pairs(catalogue)
     if not (first := pairs[0] if pairs else next(exact_columns(catalogue), None)):
         raise InputError(f"{catalogue.origin} has no column of numbers.")
+    catalogue.refuse_limits(first.value)  # leaving them out would bias the fit
     rows = first.usable
     chosen = [first, *(pair for pair in pairs[1:] if pair.usable[rows].all())][:MOST_PARAMETERS]
     taken = {name.lower() for name in catalogue.names}

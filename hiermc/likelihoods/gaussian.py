@@ -99,7 +99,7 @@ class Gaussian(Likelihood):
                 axes[name] = shape.ruled(replace(axes[name], columns=columns))
                 if count := np.count_nonzero(shape.side):
                     hard = np.count_nonzero(shape.side * shape.sharp)
-                    notes.append(f"{name} has {count:,} limits, of which {hard:,} are hard (an error of 0, or none).")
+                    notes.append(f"Limits on {name}: {count:,}. Hard ones, with an error of 0 or none: {hard:,}.")
         correlation, found = self._correlation(catalogue)
         listed = ", ".join(found) if len(found) <= 3 else f"{len(found)} columns, {found[0]} and the like"
         note = f"Correlations read from {listed}." if found else "No <a>_<b>_corr columns: errors are independent."

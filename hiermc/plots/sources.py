@@ -169,7 +169,8 @@ def _bins(typical: Array, sources: int) -> Array:
         return np.linspace(*extent(typical), 10)
     low, high = np.quantile(typical, [0.002, 0.998])
     margin = 0.04 * (high - low) or 0.04 * np.ptp(typical)
-    places = np.r_[low - margin, np.sort(typical[(low <= typical) & (typical <= high)]), high + margin]
+    start = max(low - margin, 0) if low >= 0 else low - margin  # no bin suggests a negative distance or mass
+    places = np.r_[start, np.sort(typical[(low <= typical) & (typical <= high)]), high + margin]
     progress = 0.6 * (places - places[0]) / np.ptp(places) + 0.4 * np.linspace(0, 1, len(places))
     count = int(np.clip(1.3 * np.sqrt(sources), 10, 70))
     return np.unique(np.interp(np.linspace(0, 1, count + 1), progress, places))

@@ -56,6 +56,13 @@ def test_the_highest_of_two_peaks_wins_even_with_less_mass(share, width, other):
     assert np.abs(found).max() < other / 4
 
 
+def test_repeats_are_no_peaks_though_the_ess_exceeds_the_draws():
+    """1000 distinct draws, each held as long as a chain that accepts 40% would. They promise a scatter of 0.12."""
+    rng = np.random.default_rng(4)
+    found = [marginal_mode(np.repeat(rng.normal(size=1000), rng.geometric(0.4, 1000)), 3000) for _ in range(REPEATS)]
+    assert np.abs(found).max() < 3 * 0.12
+
+
 def test_repeated_draws_count_once():
     draws = np.random.default_rng(2).gamma(3, size=1000)
     assert marginal_mode(np.repeat(draws, 7), 1000, 0) == pytest.approx(marginal_mode(draws, 1000, 0), abs=0.02)

@@ -78,6 +78,13 @@ def test_without_a_pair_it_says_what_to_edit():
     assert model.population.of == ("col1",)
 
 
+@pytest.mark.parametrize("limit", ["<0.3", "≥ 2", ">=-1"])
+def test_a_limit_is_not_left_out_as_a_gap(limit):
+    Path("t.csv").write_text(f"x,x_error\n1,0.1\n,0.1\n{limit},0.1\n2,0.1\n", encoding="utf-8")
+    with pytest.raises(hiermc.InputError, match=f"row 3 .*'x': {limit} is a limit"):
+        hiermc.init("t.csv")
+
+
 def test_refusals():
     table("x,x_error\n")
     started()

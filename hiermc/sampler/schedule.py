@@ -58,14 +58,14 @@ class Course:
     def begin(cls, team: Team, settings: Settings, watch: Watch = lambda: None) -> Self:
         keep_freed_memory()
         model = team.model
-        walkers = flat_walkers(model) if settings.method == "flat" else choose_walkers(model)
+        flat = settings.method == "flat"
+        walkers, most_steps = (flat_walkers(model), 1) if flat else (choose_walkers(model), OPENING // 3)
         rng = stream(settings.seed, _SEARCH)
         smallest = _together(model, settings, walkers, np.full(len(model), PAIRS[0]))
         tuning = first_tuning(model, *search(model, rng, watch, centring_pairs(model)), walkers * smallest, rng)
-        tuning = replace(tuning, steps=1 if settings.method == "flat" else min(tuning.steps, OPENING // 3))
+        tuning = replace(tuning, steps=min(tuning.steps, most_steps))
         starts = team.share(partial(_starts, settings.seed, tuning, walkers), list(range(settings.ensembles)))
-        thin = walkers // 4 if settings.method == "flat" else 1
-        return cls(tuning, _grouped(model, settings, tuning, starts, 0), thin=thin)
+        return cls(tuning, _grouped(model, settings, tuning, starts, 0), thin=walkers // 4 if flat else 1)
 
     @property
     def steps(self) -> int:

@@ -11,7 +11,7 @@ from hiermc.arrays import Array
 from hiermc.errors import InputError, suggest, under
 
 TEXT = np.dtypes.StringDType()
-LIMIT = re.compile(r"[<>≤≥]=?\s*[-+.\d]")
+LIMIT = re.compile(r"\$?\s*([<>≤≥≲≳⩽⩾]|\\(leq?|geq?|lesssim|gtrsim))[=~$\s]*[-−+.\d]")
 IS_A_LIMIT = "is a limit, not a number. Put the sign in a column of its own, and name that in `limit`"
 OTHER_SPELLINGS = str.maketrans("−dD", "-ee")  # the typeset minus, and Fortran's exponents
 
@@ -106,11 +106,11 @@ class Catalogue:
             self.require(usable, name, _fault(cells[np.argmin(usable)]) + hint)
         return numbers
 
-    def refuse_limits(self, name: str) -> None:
-        """For a reader that leaves out rows with no number, which must not take a cell such as <0.3 for a gap."""
-        allowed, cells = np.isfinite(self.loose_numbers(name)), self.cells(name)
-        allowed[~allowed] = [not LIMIT.match(_as_text(cell)) for cell in cells[~allowed]]
-        self.require(allowed, name, IS_A_LIMIT)
+    def written_limits(self, name: str, numbers: Array) -> Array:
+        """Which of the gaps in a column's `loose_numbers` are really cells such as <0.3."""
+        limits = np.isnan(numbers)
+        limits[limits] = [bool(LIMIT.match(_as_text(cell))) for cell in self.cells(name)[limits]]
+        return limits
 
     def require(self, allowed: Array, name: str, cause: str) -> None:
         """Refuse the first row that is not `allowed`. `cause` follows the cell's value in the message."""

@@ -15,9 +15,9 @@ from hiermc.errors import InputError
 STARTED = time.time()
 
 
-def user_path(written: str | os.PathLike[str]) -> Path:
+def user_path(*parts: str | os.PathLike[str]) -> Path:
     """With a leading ~ expanded. Path.expanduser would raise for a name such as ~draft.csv."""
-    return Path(os.path.expanduser(written))
+    return Path(os.path.expanduser(Path(*parts)))
 
 
 @contextmanager

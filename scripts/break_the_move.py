@@ -17,6 +17,7 @@ import numpy as np
 from hiermc.likelihoods.base import Axis
 from hiermc.model import Model
 from hiermc.sampler import move, pool, proposal, refresh
+from hiermc.sampler.anchors import Anchors
 from hiermc.sampler.billiard import Billiard
 from hiermc.sampler.components import Components
 from hiermc.sampler.jumps import Jumps
@@ -91,6 +92,7 @@ FAULTS: dict[str, tuple[object, str, Function]] = {
     "old weights forgotten in choosing": (pool.Pool, "choose", by_the_new_weights),
     "current branch at random": (Model, "branch_shares", lambda sound, *arguments: np.ones_like(sound(*arguments))),
     "no density of the refresh": (refresh, "_log_proposal", zeroed()),
+    "no density of the anchors": (Anchors, "_log_density", zeroed()),
     "no prior": (Model, "hypers", zeroed(1)),
 }
 
@@ -100,6 +102,7 @@ def failures() -> list[str]:
     for label, test in (
         ("", test_move.test_pooled_move_keeps_the_posterior),
         ("choice:", test_move.test_the_choice_follows_the_new_weights_and_leaves_the_old_pair),
+        ("anchors:", test_move.test_anchors_keep_the_posterior),
         ("refresh:", test_move.test_refresh_keeps_the_posterior),
         ("bounce:", test_billiard.test_a_wrong_stand_in_keeps_a_normal),
         ("proposal:", test_move.test_each_kind_of_proposal_keeps_a_normal),

@@ -117,7 +117,7 @@ class Result:
 
 def load(path: str | Path) -> Result:
     """The result in a chain file, which may belong to a run that is still going."""
-    return Result(read(path), Path(path))
+    return Result(read(path := user_path(path)), path)
 
 
 def _require(name: str, known: Collection[str], kind: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hiermc.files import replacing
+from hiermc.files import replacing, user_path
 
 
 class Comparison:
@@ -33,10 +33,10 @@ class Comparison:
         """Write comparison.json and every figure into `folder`, and return the files."""
         from hiermc.comparison.figures import save_all
 
-        file = Path(folder, "comparison.json")
+        file = user_path(folder, "comparison.json")
         with replacing(file) as temporary, temporary.open("w") as text:
             text.writelines(self.json_lines())
-        return [file, *save_all(self.figures, Path(folder))]
+        return [file, *save_all(self.figures, user_path(folder))]
 
     def __repr__(self) -> str:
         from hiermc.chain.report import plain_text

@@ -13,6 +13,7 @@ from hiermc.chain.tree import rebuilt
 from hiermc.errors import InputError
 from hiermc.evidence.adaptation import RATES, adapt
 from hiermc.evidence.marginal import DRAWS, Guide
+from hiermc.files import user_path
 from hiermc.job.build import Job, build_job, seeded
 from hiermc.job.document import Overrides, Source, read_document
 from hiermc.job.plain_yaml import parse
@@ -89,7 +90,7 @@ def _name(given: Given, number: int) -> str:
 def _candidate(given: Given, overrides: Overrides, seed: int | None) -> Candidate:
     if isinstance(given, Model):
         return Candidate(Job("model", given, Settings(ess=ESS, seed=seed or 0)))
-    if isinstance(given, str | Path) and _is_hdf5(Path(given)):
+    if isinstance(given, str | Path) and _is_hdf5(user_path(given)):
         given = load(given)
     if not isinstance(given, Result):
         document = seeded(read_document(given).overridden(overrides), "sampler.seed", seed)

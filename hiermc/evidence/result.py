@@ -10,7 +10,7 @@ import numpy as np
 from hiermc.chain import Curve, Result
 from hiermc.chain.curves import tabulate
 from hiermc.evidence.marginal import Marginal
-from hiermc.files import write_json
+from hiermc.files import user_path, write_json
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -76,8 +76,8 @@ class Choice:
         """Write select.json and averaged_population.png."""
         from hiermc.plots import save
 
-        files = [write_json(self._summary, Path(folder, "select.json"))]
-        return files + ([save(self.figure(), Path(folder, "averaged_population.png"))] if self.averaged() else [])
+        files = [write_json(self._summary, user_path(folder, "select.json"))]
+        return files + ([save(self.figure(), user_path(folder, "averaged_population.png"))] if self.averaged() else [])
 
     def __rich__(self) -> "RenderableType":
         from rich.console import Group

@@ -14,7 +14,7 @@ from rich.text import Text
 from hiermc.arrays import Array, stream
 from hiermc.chain.report import plain_text, tables
 from hiermc.errors import InputError
-from hiermc.files import write_json
+from hiermc.files import user_path, write_json
 from hiermc.forecasts.information import information
 from hiermc.job.document import Document, Overrides, Source, read_document, varied_keys
 from hiermc.job.parts import model_parts
@@ -105,8 +105,8 @@ class Forecast:
         from hiermc.plots import save
 
         return [
-            write_json(self._summary, Path(folder, "forecast.json")),
-            save(self.figure(), Path(folder, "errors_against_n.png")),
+            write_json(self._summary, user_path(folder, "forecast.json")),
+            save(self.figure(), user_path(folder, "errors_against_n.png")),
         ]
 
     def _labelled(self) -> dict[str, dict[str, Any]]:

@@ -9,6 +9,7 @@ import numpy as np
 from hiermc.arrays import Array
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError
+from hiermc.likelihoods.shapes import SIDES, read_sides
 
 _WORD = "error|err|uncertainty|unc|sigma|stddev|std|sd"
 SPELLINGS = [
@@ -18,6 +19,10 @@ SPELLINGS = [
 """Names of errors, in which the group is the value's name."""
 BELOW = re.compile(r"(.+?)[_ .-]?(?:lo|low|lower|minus|down)", re.IGNORECASE)
 ABOVE = re.compile(r"(.+?)[_ .-]?(?:hi|high|upper|plus|up)", re.IGNORECASE)
+LIMIT_SPELLINGS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (r"(.+?)[_ .-]?(?:limit|lim|flag|sign)", r"(?:limit|lim|l|f)_?(.+)")
+]
 PARALLAXES = ("parallax", "plx")
 FAVOURITES = (*PARALLAXES, "pmra", "pmdec", "pmde", "radial_velocity", "rv")
 POSITIONS = re.compile(r"(ra|dec?)(_icrs|j2000)?", re.IGNORECASE)
@@ -30,7 +35,9 @@ class Pair(NamedTuple):
     """No column, one, or those of the errors below and above."""
     values: Array
     errors: Array
-    """The smaller one of an asymmetric error."""
+    """The smaller one of an asymmetric error. It is 0 for a limit that has none."""
+    limit: str = ""
+    """The column that marks limits, if any."""
 
     @property
     def usable(self) -> Array:
@@ -39,13 +46,11 @@ class Pair(NamedTuple):
 
 def find_pairs(catalogue: Catalogue) -> list[Pair]:
     """Those that have a usable row, the likeliest to be wanted first."""
-    names = {name.lower(): name for name in catalogue.names} | {name: name for name in catalogue.names}
     offered = _error_candidates(catalogue)
     errors: dict[str, tuple[str, ...]] = {}
     for spelling in SPELLINGS:
         for name, columns in offered.items():
-            match = spelling.fullmatch(name)
-            value = match and (names.get(match[1]) or names.get(match[1].lower()))
+            value = _named_in(name, spelling, catalogue)
             if value and columns not in errors.values() and not POSITIONS.fullmatch(value):
                 errors.setdefault(value, columns)
     if not errors:  # a bare `error` belongs to the column before it
@@ -61,6 +66,42 @@ def find_pairs(catalogue: Catalogue) -> list[Pair]:
         (pair for pair in pairs if pair.usable.any()),
         key=lambda pair: (order.get(pair.value.lower(), len(order)), -pair.usable.sum()),
     )
+
+
+def with_limits(catalogue: Catalogue, pairs: list[Pair]) -> list[Pair]:
+    """The pairs, each with its column of limit signs."""
+    marked = {pair.value: pair for pair in pairs}
+    head = catalogue.take(np.arange(min(len(catalogue), 10)))  # which spares reading most columns
+    for name in catalogue.names:
+        if not (_holds_only_signs(head, name) and _holds_only_signs(catalogue, name)):
+            continue
+        if not (limited := read_sides(catalogue, name) != 0).any():
+            continue
+        named = (_named_in(name, spelling, catalogue) for spelling in LIMIT_SPELLINGS)
+        if not (value := next(filter(None, named), pairs[0].value if len(pairs) == 1 else None)):
+            raise InputError(
+                f"{catalogue.origin}: the column '{name}' marks limits, but its name does not say of what. "
+                f"Name it after its values, as in '{pairs[0].value}_limit'."
+            )
+        if pair := marked.get(value):
+            hard = np.isnan(pair.errors) & limited
+            marked[value] = pair._replace(errors=np.where(hard, 0, pair.errors), limit=name)
+    return list(marked.values())
+
+
+def _holds_only_signs(catalogue: Catalogue, name: str) -> bool:
+    try:
+        return {*catalogue.texts(name)} <= SIDES.keys()
+    except InputError:  # as for a column of arrays
+        return False
+
+
+def _named_in(name: str, spelling: re.Pattern[str], catalogue: Catalogue) -> str | None:
+    """The column whose name this one holds, in its own letter case if there is one."""
+    if not (match := spelling.fullmatch(name)):
+        return None
+    alike = (other for other in catalogue.names if other.lower() == match[1].lower())
+    return match[1] if match[1] in catalogue.names else next(alike, None)
 
 
 def _error_candidates(catalogue: Catalogue) -> dict[str, tuple[str, ...]]:

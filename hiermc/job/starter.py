@@ -12,9 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hiermc.arrays import Array
+from hiermc.catalogue import IS_A_LIMIT, Catalogue
 from hiermc.errors import InputError
 from hiermc.files import refuse_existing, refuse_input_as_output, replacing, user_path
-from hiermc.job.pairs import PARALLAXES, Pair, exact_columns, find_pairs
+from hiermc.job.pairs import PARALLAXES, Pair, exact_columns, find_pairs, with_limits
+from hiermc.likelihoods.shapes import SIDES
 from hiermc.readers import read_catalogue
 
 MOST_PARAMETERS, MOST_LISTED = 3, 12
@@ -51,11 +53,13 @@ def _job_text(file: Path, written_path: str) -> str:
     pairs = find_pairs(catalogue)
     if not (first := pairs[0] if pairs else next(exact_columns(catalogue), None)):
         raise InputError(f"{catalogue.origin} has no column of numbers.")
-    catalogue.refuse_limits(first.value)  # leaving them out would bias the fit
+    # Limits are never left out, or taken for detections, since either would bias the fit.
+    catalogue.require(~catalogue.written_limits(first.value, first.values), first.value, IS_A_LIMIT)
+    first, *others = with_limits(catalogue, pairs or [first])
     rows = first.usable
-    chosen = [first, *(pair for pair in pairs[1:] if pair.usable[rows].all())][:MOST_PARAMETERS]
+    chosen = [first, *(pair for pair in others if pair.usable[rows].all())][:MOST_PARAMETERS]
     taken = {name.lower() for name in catalogue.names}
-    ours = {name: _plain(name, taken) for pair in chosen for name in (pair.value, *pair.error)}
+    ours = {name: _plain(name, taken) for pair in chosen for name in (pair.value, *pair.error, pair.limit) if name}
     parts = [_lines(pair, rows, ours, taken) for pair in chosen]
 
     text = ["# A starter job. `hiermc check` shows what it means, and `hiermc run` fits it.", "sources:"]
@@ -63,9 +67,9 @@ def _job_text(file: Path, written_path: str) -> str:
     if renamed := [f"{name}: {_quoted(theirs)}" for theirs, name in ours.items() if name != theirs]:
         text.append(f"  columns: {{{', '.join(renamed)}}}  # plain names, for use below")
     if not rows.all():
-        tests = [f"isfinite({ours[name]})" for name in (first.value, *first.error)]
-        tests += [f"{ours[name]} >= 0" for name in first.error if (first.errors < 0).any()]
-        text.append(f"  where: {' and '.join(tests)}  # leaves out {(~rows).sum():,} of {len(rows):,} rows")
+        text.append(
+            f"  where: {_condition(catalogue, first, ours)}  # leaves out {(~rows).sum():,} of {len(rows):,} rows"
+        )
     text.append("  measured:  # each source parameter, and its columns")
     if not pairs:
         text += _comment(
@@ -76,7 +80,7 @@ def _job_text(file: Path, written_path: str) -> str:
     text += [part.measured for part in parts]
     used = {pair.value for pair in chosen}
     for label, complete in (("Also measured", True), ("Measured only in some rows", False)):
-        if names := [pair.value for pair in pairs if pair.value not in used and pair.usable[rows].all() == complete]:
+        if names := [pair.value for pair in others if pair.value not in used and pair.usable[rows].all() == complete]:
             text += _comment(f"{label}: {_listed(names)}.")
     text += ["population:  # a factor for each parameter; `hiermc models` lists the choices"]
     text += [part.population for part in parts]
@@ -84,11 +88,23 @@ def _job_text(file: Path, written_path: str) -> str:
     return "\n".join([*text, *(part.priors for part in parts), ""])
 
 
+def _condition(catalogue: Catalogue, pair: Pair, ours: dict[str, str]) -> str:
+    """For the usable rows."""
+    tests = [f"isfinite({ours[name]})" for name in pair.error]
+    tests += [f"{ours[name]} >= 0" for name in pair.error if (pair.errors < 0).any()]
+    if pair.limit and tests:
+        signs = sorted(sign for sign in set(catalogue.texts(pair.limit)) if SIDES[sign])
+        limited = " or ".join(f"{ours[pair.limit]} == '{sign}'" for sign in signs)
+        tests = [f"({' and '.join(tests)} or not isfinite({ours[pair.error[0]]}) and ({limited}))"]
+    return " and ".join([f"isfinite({ours[pair.value]})", *tests])
+
+
 def _lines(pair: Pair, rows: Array, ours: dict[str, str], taken: set[str]) -> Lines:
     values, errors = pair.values[rows], pair.errors[rows]
     name = ours[pair.value]
     error = ", ".join(ours[column] for column in pair.error) or "0"
     keys, remark = f"value: {name}, error: {f'[{error}]' if len(pair.error) > 1 else error}", ""
+    keys += f", limit: {ours[pair.limit]}" if pair.limit else ""
     model, slots, least = "normal", ("mean", "sd"), 0.0
     if pair.value.lower() in (*PARALLAXES, "inverse_distance") and (sizes := np.hypot(values, errors)).all():
         name, model, slots, least = _unused("distance", taken), "log_normal", ("mu", "sigma"), 2

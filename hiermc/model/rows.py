@@ -34,4 +34,7 @@ def select_rows(sources: Any, where: str) -> Catalogue:
         raise InputError(f"keeps none of the {len(table):,} rows of {table.origin}.")
     kept = table.take(np.flatnonzero(holds))
     kept.notes = [*table.notes, f"where kept {len(kept):,} of {len(table):,} rows."]
+    for name in (leaf for leaf in read if isinstance(leaf, str)):
+        if limits := np.count_nonzero(table.written_limits(name, values[name]) & (holds == 0)):
+            kept.notes.append(f"where left out limits in '{name}' ({limits:,}), which biases a fit of it. See `limit`.")
     return kept

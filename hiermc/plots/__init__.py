@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from hiermc.chain.record import Record
-from hiermc.files import replacing
+from hiermc.files import replacing, user_path
 from hiermc.plots.hypers import corner, trace
 from hiermc.plots.milky_way import galaxy
 from hiermc.plots.missions import detection
@@ -37,7 +37,7 @@ def save_all(record: Record, folder: str | Path) -> list[Path]:
     plots += [galaxy] * ("galaxy" in record.facts) + [detection] * ("mission" in record.facts)
     plots += [rate] * bool(record.rate)
     plots += [predictive] * ("predictive" in record.facts)
-    return [save(plot(record), Path(folder, f"{plot.__name__}.png")) for plot in plots]
+    return [save(plot(record), user_path(folder, f"{plot.__name__}.png")) for plot in plots]
 
 
 def save(figure: Figure, path: Path) -> Path:

@@ -95,7 +95,7 @@ class Masses(Family):
         mass, log_mass, log_ratio, secondary = features
         table = self._stacked({**values, **known})
         tabulated = _tabulate(type(self), table.tobytes(), table.shape, mass.dtype)
-        s = tabulated.settings
+        s = tabulated.slot_values
         result = _log_spectrum(tabulated.pieces, tabulated.levels, mass, log_mass)
         result -= tabulated.normaliser(Scratch(mass) - s.mmin)
         result -= suppression(Scratch(secondary) - s.mmin, tabulated.sharpness)
@@ -156,10 +156,10 @@ class _Tabulated:
         table = model._valid_rows(np.frombuffer(content).reshape(shape))
         s = model._unstacked(table[..., None])
         self.levels = _levels(model.pieces(s), s.mmin, s.delta_m)[0].reshape(-1, *shape[1:]).astype(dtype)
-        self.settings = model._unstacked(table.reshape(shape).astype(dtype))
-        self.pieces, self.sharpness = model.pieces(self.settings), sharpness(self.settings.delta_m)
+        self.slot_values = model._unstacked(table.reshape(shape).astype(dtype))
+        self.pieces, self.sharpness = model.pieces(self.slot_values), sharpness(self.slot_values.delta_m)
         highest = getattr(s, model.highest)
-        self.normaliser = RatioNormaliser(s.beta, s.mmin, s.delta_m, highest, self.settings.mmin)
+        self.normaliser = RatioNormaliser(s.beta, s.mmin, s.delta_m, highest, self.slot_values.mmin)
 
 
 _tabulate = lru_cache(maxsize=4)(_Tabulated)  # samples and injections are weighed at the same values in turn

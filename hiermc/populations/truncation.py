@@ -27,10 +27,10 @@ class Uncut(Protocol):
 
 @dataclass
 class Truncation:
-    """A family with float64 settings, cut to [low, high]. An edge that does not cut has an infinite score."""
+    """A family with float64 slot_values, cut to [low, high]. An edge that does not cut has an infinite score."""
 
     family: Uncut
-    settings: SlotValues
+    slot_values: SlotValues
     low: Array
     high: Array
     low_score: Array
@@ -44,20 +44,20 @@ class Truncation:
 
     def quantile(self, z: Array) -> Array:
         if self._is_out_of_reach(z):
-            return np.clip(self.family.quantile(z, self.settings), self.low, self.high)
+            return np.clip(self.family.quantile(z, self.slot_values), self.low, self.high)
         # Count from whichever end keeps the uncut probability below 1/2: Φ(±uncut) = Φ(±edge) + mass · Φ(±z).
         lower = z < self._median_score
         sign = np.where(lower, 1.0, -1.0)
         log_cut = np.where(lower, log_ndtr(self.low_score), log_ndtr(-self.high_score))
         uncut = sign * score_of_log(np.logaddexp(log_cut, self.log_mass + log_ndtr(sign * z)))
-        x = self.family.quantile(uncut, self.settings)
+        x = self.family.quantile(uncut, self.slot_values)
         for side, edge, limit in zip((1, -1), (self.low, self.high), self._sliver_scores, strict=True):
             x = self._patched(x, side * z < limit, partial(self._across_sliver, side), edge, z, self.log_mass)
         return np.clip(x, self.low, self.high)
 
     def score(self, x: Array) -> Array:
         """The score of points that lie in [low, high]."""
-        uncut = self.family.score(x, self.settings)
+        uncut = self.family.score(x, self.slot_values)
         if self._is_out_of_reach(uncut):
             return uncut
         log_below = self._log_mass_between(self.low, x, self.low_score, uncut)
@@ -85,21 +85,21 @@ class Truncation:
         log_mass, log_tail = log_normal_mass(low_score, high_score)
         return self._patched(log_mass, log_mass < log_tail + LOG_SLIVER, self._log_sliver, low, high)
 
-    def _log_sliver(self, settings: SlotValues, low: Array, high: Array) -> Array:
-        return np.log(high - low) + self.family.uncut_log_density((low + high) / 2, settings)
+    def _log_sliver(self, slot_values: SlotValues, low: Array, high: Array) -> Array:
+        return np.log(high - low) + self.family.uncut_log_density((low + high) / 2, slot_values)
 
-    def _across_sliver(self, side: int, settings: SlotValues, edge: Array, z: Array, log_mass: Array) -> Array:
+    def _across_sliver(self, side: int, slot_values: SlotValues, edge: Array, z: Array, log_mass: Array) -> Array:
         """Invert `_log_sliver`, with the density first at the edge and then at the centre."""
         log_sliver, x = log_mass + log_ndtr(side * z), edge
         for _ in range(2):
-            x = edge + side * np.exp(log_sliver - self.family.uncut_log_density((edge + x) / 2, settings))
+            x = edge + side * np.exp(log_sliver - self.family.uncut_log_density((edge + x) / 2, slot_values))
         return x
 
     def _patched(self, result: Array, mask: Array, function: Callable[..., Array], *arguments: Array) -> Array:
-        """As `patched`, for a function that takes the masked settings first."""
-        settings = vars(self.settings)
+        """As `patched`, for a function that takes the masked slot_values first."""
+        slot_values = vars(self.slot_values)
 
         def call(*masked: Array) -> Array:
-            return function(SlotValues(**dict(zip(settings, masked, strict=False))), *masked[len(settings) :])
+            return function(SlotValues(**dict(zip(slot_values, masked, strict=False))), *masked[len(slot_values) :])
 
-        return patched(result, mask, call, *settings.values(), *arguments)
+        return patched(result, mask, call, *slot_values.values(), *arguments)

@@ -12,6 +12,7 @@ from typing import BinaryIO, TextIO, cast
 
 from hiermc.catalogue import Catalogue
 from hiermc.errors import InputError, suggest
+from hiermc.files import user_path
 from hiermc.readers import limits
 from hiermc.readers.astronomical import read_fits, read_votable
 from hiermc.readers.parquet import read_parquet
@@ -33,8 +34,8 @@ UNREADABLE = {
 
 def read_catalogue(path: str | os.PathLike[str]) -> Catalogue:
     """The table in a CSV, TSV, ECSV, blank-separated, FITS, VOTable or Parquet file, which may be gzipped."""
-    with opened(Path(path)) as stream:
-        origin = str(Path(path))
+    with opened(path := user_path(path)) as stream:
+        origin = str(path)
         limits.check_bytes(os.path.getsize(path), origin)
         if catalogue := read_typed(stream, origin):
             return catalogue

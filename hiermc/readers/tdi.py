@@ -11,6 +11,7 @@ import numpy as np
 
 from hiermc.arrays import Array
 from hiermc.errors import InputError
+from hiermc.files import user_path
 from hiermc.lisa.mission import CHANNELS
 from hiermc.lisa.spectrum import GENERATIONS, Spectrum
 from hiermc.readers import limits
@@ -23,7 +24,7 @@ _BLOCK = 1 << 20
 
 def read_tdi(path: str | os.PathLike[str]) -> Spectrum:
     """The TDI data in an HDF5 file, for `Lisa(data=...)`. Only the band that the sources need is ever loaded."""
-    path = Path(path)
+    path = user_path(path)
     with _opened(path) as file:
         frequency = _dataset(file, "frequency", "f", path)
         duration, bins = _grid(frequency, path)

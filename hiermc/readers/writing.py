@@ -2,13 +2,12 @@
 
 import csv
 import os
-from pathlib import Path
 
 import numpy as np
 
 from hiermc.catalogue import Catalogue, to_number
 from hiermc.errors import InputError
-from hiermc.files import refuse_existing, replacing
+from hiermc.files import refuse_existing, replacing, user_path
 from hiermc.readers.layout import is_name
 from hiermc.readers.rows import SEPARATOR_NOTE, TEXT_MARK
 
@@ -19,7 +18,7 @@ CSV_SUFFIXES = (".csv", ".txt", ".dat", "")
 
 def write_catalogue(catalogue: Catalogue, path: str | os.PathLike[str], overwrite: bool = False) -> None:
     """Write a CSV file that `read_catalogue` reads back with the same names and numbers, bit for bit."""
-    path = Path(path)
+    path = user_path(path)
     if path.suffix.lower() not in CSV_SUFFIXES:
         raise InputError(f"{path} would hold CSV, the only format that is written. Name it {path.stem}.csv.")
     refuse_existing(path, overwrite)

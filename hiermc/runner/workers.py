@@ -8,6 +8,7 @@ from copy import copy
 from itertools import pairwise
 from typing import Any, Self
 
+from hiermc.errors import InputError
 from hiermc.interpreter import with_stack_room
 from hiermc.loading import import_lightly
 from hiermc.model import Model
@@ -60,7 +61,7 @@ class Workers(Team):
             with suppress(BrokenExecutor):
                 futures[number] = executors[number - 1].submit(_do_there, task, shares[number])
         for number, share in enumerate(shares):
-            with suppress(BrokenExecutor):
+            with suppress(BrokenExecutor, InputError):  # met again here, an error knows the user's file and line
                 if number in futures:
                     results += futures[number].result()
                     continue

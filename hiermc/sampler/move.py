@@ -12,6 +12,7 @@ from hiermc.arrays import Array, of_sources, stream
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 from hiermc.model.monte_carlo import Audit, Focus
+from hiermc.sampler.anchors import Anchors
 from hiermc.sampler.base_numbers import with_companions
 from hiermc.sampler.jumps import KINDS, Jumps
 from hiermc.sampler.pool import Block, Pool, alike_runs
@@ -50,6 +51,7 @@ class Tuning:
     single_precision: bool
     focus: Focus | None = None
     """Of the Monte Carlo sums, if any. It fixes a selection's trials, so it touches the answer, by a known error."""
+    anchors: Anchors | None = None
 
     @property
     def dtype(self) -> type:
@@ -114,6 +116,10 @@ class PooledMove(emcee.moves.Move):
             chosen.append(residuals)
         state.blobs = self._joined(chosen, self.tuning.dtype)
         self.counts.moves += self._joined(moves, int)
+        if anchors := self.tuning.anchors:
+            few = anchors.index
+            state.blobs[..., few], changed = anchors.move(self.model.take(few), state.blobs[..., few], hypers, rng)
+            self.counts.moves[:, few] += self._by_ensemble(changed)
         self.steps.append(Step(self._trace(state), state.blobs))
         return state, moved
 

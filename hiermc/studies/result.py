@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hiermc import chain
-from hiermc.files import write_json
+from hiermc.files import user_path, write_json
 from hiermc.studies.journal import SUMMARY, TABLE, read_journal
 from hiermc.studies.rows import Place, Row, tidy
 
@@ -52,16 +52,16 @@ class Study:
         """Write every figure into `folder`, and return the files."""
         from hiermc.plots import save
 
-        return [save(figure, Path(folder, f"{name}.png")) for name, figure in self.figures().items()]
+        return [save(figure, user_path(folder, f"{name}.png")) for name, figure in self.figures().items()]
 
     def save(self, folder: str | Path) -> None:
         """Write the table of runs, the summary and the figures into `folder`."""
         from hiermc.catalogue import Catalogue
         from hiermc.readers import write_catalogue
 
-        write_json(self.summary(), Path(folder, SUMMARY))
+        write_json(self.summary(), user_path(folder, SUMMARY))
         if any(self.by_cell):
-            write_catalogue(Catalogue(self._columns()), Path(folder, TABLE), overwrite=True)
+            write_catalogue(Catalogue(self._columns()), user_path(folder, TABLE), overwrite=True)
             self.plot(folder)
 
     def _columns(self) -> dict[str, list[Any]]:
@@ -82,4 +82,5 @@ class Study:
 
 def load(path: str | Path) -> chain.Result | Study:
     """The result in a chain file or in a study's folder, even while it is being written."""
-    return Study(*read_journal(Path(path)), Path(path)) if os.path.isdir(path) else chain.load(path)
+    path = user_path(path)
+    return Study(*read_journal(path), path) if os.path.isdir(path) else chain.load(path)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hiermc import chain
+from hiermc import chain, load
 from hiermc.cli import main
 from hiermc.populations import MODELS
 from hiermc.readers import read_catalogue
@@ -92,6 +92,15 @@ def test_a_tilde_in_a_destination_is_the_home_folder(hiermc, monkeypatch, tmp_pa
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     hiermc("simulate job.yaml --output=~/a.csv")
     assert Path("home/a.csv").exists()
+
+
+def test_a_tilde_is_the_home_folder_in_python_too(hiermc, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    hiermc("simulate job.yaml --output=~/a.csv")
+    chain.write(make_record(("a",), steps=20, sources=5), Path("home/a.h5"))
+    assert len(read_catalogue("~/a.csv")) > 0
+    assert {path.parent for path in load("~/a.h5").plot("~/plots")} == {tmp_path / "home/plots"}
+    assert not Path("~").exists()
 
 
 def test_a_tilde_before_no_user_is_part_of_the_name(hiermc):

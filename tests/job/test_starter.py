@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -78,11 +79,39 @@ def test_without_a_pair_it_says_what_to_edit():
     assert model.population.of == ("col1",)
 
 
-@pytest.mark.parametrize("limit", ["<0.3", "≥ 2", ">=-1"])
+@pytest.mark.parametrize("limit", ["<0.3", "≥ 2", ">=-1", "<−0.3", "$<0.3$", "≲0.2", "$\\leq 1$"])
 def test_a_limit_is_not_left_out_as_a_gap(limit):
     Path("t.csv").write_text(f"x,x_error\n1,0.1\n,0.1\n{limit},0.1\n2,0.1\n", encoding="utf-8")
-    with pytest.raises(hiermc.InputError, match=f"row 3 .*'x': {limit} is a limit"):
+    with pytest.raises(hiermc.InputError, match=f"row 3 .*'x': {re.escape(limit)} is a limit"):
         hiermc.init("t.csv")
+
+
+@pytest.mark.parametrize(
+    ("header", "error", "gap"),
+    [("x,x_err,x_lim", "", ""), ("x,e_x,l_x", 0.1, "1,,\n,1,<\n"), ("x,x_err,up?", "", "1,-1,\n1,-1,<\n1,,=\n")],
+)
+def test_a_column_of_signs_marks_limits(header, error, gap):
+    """Half of a unit normal is censored. Leaving that out would give a mean of 0.8, and taking it as 0 one of 0.4."""
+    values = np.random.default_rng(0).normal(size=300)
+    rows = "".join(f"{value},0.1,\n" if value > 0 else f"0,{error},<\n" for value in values)
+    Path("t.csv").write_text(f"{header}\n{rows}{gap}")
+    model = started()[1]
+    assert len(model) == 300
+    assert hiermc.run(model, ess=200, workers=1)["x_mean"].mean() == pytest.approx(0, abs=3 * 0.07)
+
+
+def test_signs_of_no_known_value_are_refused_and_those_of_another_passed_over():
+    rows = "1,0.1,2,0.1,5,<\n2,0.1,3,0.1,6,\n"
+    Path("t.csv").write_text("x,x_err,y,y_err,z,z_lim\n" + rows)
+    assert "limit" not in hiermc.init("t.csv")
+    Path("t.csv").write_text("x,x_err,y,y_err,z,upper\n" + rows)
+    with pytest.raises(hiermc.InputError, match="'upper' marks limits, but its name does not say of what"):
+        hiermc.init("t.csv")
+
+
+def test_a_condition_says_that_it_left_out_limits():
+    kept = hiermc.select_rows({"x": ["1", "<2", "", "3"]}, "isfinite(x)")
+    assert len(kept) == 2 and "left out limits in 'x' (1)" in kept.notes[-1]
 
 
 def test_refusals():

@@ -10,6 +10,7 @@ import emcee
 import numpy as np
 import pytest
 
+from hiermc.sampler.anchors import Anchors
 from hiermc.sampler.jumps import GLIDE, HOP, JUMP
 from hiermc.sampler.move import Counts, PooledMove
 from hiermc.sampler.pool import Block, Pool
@@ -40,6 +41,17 @@ def test_refresh_keeps_the_posterior(name):
     with np.errstate(all="ignore"):
         for _ in range(SWEEPS):
             moved = refresh(model, moved, model.hypers(scores)[0], rng)[0]
+    assert_moved_without_drift((scores, residuals), (scores, moved))
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if not case.single_precision])
+def test_anchors_keep_the_posterior(name):
+    model, (scores, residuals), rng = CASES[name].model(), exact_draws(name), np.random.default_rng(1)
+    # A few lopsided anchors, so that a wrong density of theirs would show.
+    anchors, moved = Anchors.at(np.arange(len(model)), residuals[:3] + 0.5, rng), residuals
+    with np.errstate(all="ignore"):
+        for _ in range(SWEEPS):
+            moved = anchors.move(model, moved, model.hypers(scores)[0], rng)[0]
     assert_moved_without_drift((scores, residuals), (scores, moved))
 
 

@@ -2,7 +2,6 @@
 
 import json
 
-import numpy as np
 import pytest
 
 import hiermc
@@ -20,10 +19,10 @@ def test_job_matches_its_reference(name, tmp_path):
 
 
 @needs_shared
-def test_an_outlier_with_a_narrow_mode_does_not_stop_a_run_of_the_lisa_study():
-    """Its last binary has two modes. Importance sampling puts 1 / 4000 of it at 17 kpc, and the rest at 2.46 ± 0.14."""
+def test_an_outlier_with_a_narrow_mode_is_sampled_in_the_lisa_study():
+    """Its last binary has two modes. Importance sampling puts 1 / 4000 at 17 kpc, and the rest at 2.51 ± 0.14."""
     cell = make_plan(read_document(SHARED / "jobs/lisa_study.yaml")).grid.cells[2]
     result = hiermc.run(cell.model(1), seed=cell.seeds(1)[1], workers=1, max_seconds=200)
     assert result.converged
-    # Of 200 draws, the median is good to 0.013.
-    assert np.median(result.source_draws("distance")[:, -1]) == pytest.approx(2.46, abs=0.05)
+    # Some 40 independent draws give the mean to 0.022. One walker of 32 left at 17 kpc would add 0.45.
+    assert result.sources()["distance_mean"][-1] == pytest.approx(2.51, abs=3 * 0.022)

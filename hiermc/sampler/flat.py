@@ -39,7 +39,7 @@ class FlatWalk:
             random.seed(stream(*key, number).integers(1 << 32, size=4))
             joint.random_state, before = random.get_state(), joint.coords[:, 0]
             joint = next(sampler.sample(joint, store=False, skip_initial_state_check=True))
-            counts.moves += (joint.coords[:, 0] != before).sum()
+            counts.moves += (joint.coords[:, 0] != before)[:, None]
             scores, residuals = self._split(joint.coords)
             step = Step(np.column_stack([scores, joint.log_prob]), residuals)
             yield emcee.State(scores, joint.log_prob, residuals), [step]

@@ -25,6 +25,8 @@ class Walk(Protocol):
 class Group:
     key: tuple[int, ...]
     """The seed and the number of its first ensemble, which with `sweeps` fix its random numbers."""
+    size: int
+    """In ensembles."""
     scores: Array
     """(walker, score), with the ensembles' walkers end to end."""
     residuals: Array
@@ -35,8 +37,7 @@ class Group:
 
     def ensembles(self) -> list[tuple[Array, Array]]:
         """The scores and residuals of each."""
-        count = len(self.counts.moves)
-        return list(zip(np.split(self.scores, count), np.split(self.residuals, count), strict=True))
+        return list(zip(np.split(self.scores, self.size), np.split(self.residuals, self.size), strict=True))
 
 
 def grouped(
@@ -46,9 +47,10 @@ def grouped(
     return [
         Group(
             (*key, first),
+            together,
             np.concatenate([scores for scores, _ in starts[first : first + together]]),
             np.concatenate([residuals for _, residuals in starts[first : first + together]]),
-            Counts(np.zeros((together, len(model)), int)),
+            Counts(np.zeros((together * len(starts[0][0]), len(model)), np.int32)),
             Tally.empty(model, len(starts) // together),
             sweeps,
         )
@@ -84,4 +86,4 @@ def advance(move: Walk, group: Group, stretch: Stretch) -> tuple[Group, Array]:
             if residuals is not None and ((stretch.first + len(trace)) % interval == 0 or not group.tally.count):
                 group.tally.add(move.model, row[:, : group.scores.shape[1]], residuals)
     group.scores, group.residuals = state.coords, state.blobs
-    return group, np.stack(np.split(np.stack(trace, 1), len(group.counts.moves)))
+    return group, np.stack(np.split(np.stack(trace, 1), group.size))

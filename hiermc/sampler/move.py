@@ -63,7 +63,7 @@ class Counts:
     """What a run of sweeps did."""
 
     moves: Array
-    """How often each source moved, summed over walkers: (ensemble, source)."""
+    """How often each source moved, (walker, source)."""
     tried: Array = field(default_factory=lambda: np.zeros(KINDS))
     """Updates of the hyper-parameters, by kind; `accepted` likewise."""
     accepted: Array = field(default_factory=lambda: np.zeros(KINDS))
@@ -109,17 +109,17 @@ class PooledMove(emcee.moves.Move):
         hypers, chosen, moves = self.model.hypers(state.coords)[0], [], []
         for pool, weight, shares in zip(pools, weights, before, strict=True):
             residuals, changed = pool.choose(weight, hypers, rng, shares)
-            moves.append(self._by_ensemble(changed))
+            moves.append(changed)
             if refreshing:
                 residuals, changed = refresh(pool.block.model, residuals.astype(float), hypers, rng)
-                moves[-1] += self._by_ensemble(changed)
+                moves[-1] |= changed
             chosen.append(residuals)
         state.blobs = self._joined(chosen, self.tuning.dtype)
-        self.counts.moves += self._joined(moves, int)
+        self.counts.moves += self._joined(moves, bool)
         if anchors := self.tuning.anchors:
             few = anchors.index
             state.blobs[..., few], changed = anchors.move(self.model.take(few), state.blobs[..., few], hypers, rng)
-            self.counts.moves[:, few] += self._by_ensemble(changed)
+            self.counts.moves[:, few] += changed
         self.steps.append(Step(self._trace(state), state.blobs))
         return state, moved
 
@@ -135,9 +135,6 @@ class PooledMove(emcee.moves.Move):
 
     def _joined(self, by_block: list[Array], dtype: type) -> Array:
         return of_sources(np.concatenate(by_block, -1, dtype=dtype), self.places)
-
-    def _by_ensemble(self, changed: Array) -> Array:
-        return changed.reshape(len(self.counts.moves), -1, changed.shape[1]).sum(1)
 
     def _pool(
         self, block: Block, residuals: Array, hypers: dict[str, Array], stratified: bool, rng: np.random.Generator

@@ -35,6 +35,8 @@ GOOD_FIT = 0.55
 """The share of jumps that a posterior accepts if it is nearly normal."""
 LEAST_MOVES = 8
 """How often each source must have moved in each ensemble."""
+TRAPPED_MEAN = 2
+"""If a source's walkers average more moves, chance cannot explain that most made none."""
 STRAGGLERS = 0.01
 """The share of the sources that may be given larger pools without a new warm-up."""
 HOPELESS = 5 * MOST_CUT
@@ -117,7 +119,12 @@ class Course:
         return np.flatnonzero(self._moves() < LEAST_MOVES)
 
     def _moves(self) -> Array:
-        return np.concatenate([each.counts.moves for each in self.groups]).min(0)
+        """Of each source, in the ensemble that has fewest. They count for less if most walkers made none."""
+        moves = np.concatenate([each.counts.moves for each in self.groups])
+        fewest = moves.reshape(len(self.groups) * self.groups[0].size, -1, moves.shape[1]).sum(1).min(0)
+        moving = np.count_nonzero(moves, axis=0) / len(moves)
+        trapped = moves.mean(0) > TRAPPED_MEAN
+        return np.where(moving >= 0.5, fewest, np.minimum(fewest, 2 * LEAST_MOVES * moving) * ~trapped)
 
     @numerical
     def review(self, model: Model, settings: Settings) -> Mixing | None:

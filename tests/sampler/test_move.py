@@ -29,7 +29,7 @@ def test_pooled_move_keeps_the_posterior(name):
     state = emcee.State(scores.copy(), np.zeros(WALKERS), residuals.copy())
     with np.errstate(all="ignore"):
         # Sweep 1 would refresh the sources, which could hide a fault in the pools.
-        *_, (state, _) = islice(move.walk(state, Counts(np.zeros((1, len(model)), int)), (0,), 2), SWEEPS)
+        *_, (state, _) = islice(move.walk(state, Counts(np.zeros((WALKERS, len(model)), int)), (0,), 2), SWEEPS)
     assert_moved_without_drift((scores, residuals), (state.coords, state.blobs))
     assert (state.coords != scores).mean() > 0.5
 

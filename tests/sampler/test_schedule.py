@@ -49,7 +49,7 @@ def test_a_slow_source_gets_a_larger_pool_and_only_then_a_new_warm_up(hurried):
     sampled_window(course, posterior, settings)
     if hurried:
         course.tuning = replace(course.tuning, pairs=np.full(len(X), PAIRS[-1]))
-    course.groups[0].counts.moves[1, 7] = LEAST_MOVES // 8
+    course.groups[0].counts.moves[:8, 7] = np.arange(8) < LEAST_MOVES // 8
     steps, windows = course.steps, course.windows
     course.review(posterior, settings)
     if hurried:
@@ -57,6 +57,14 @@ def test_a_slow_source_gets_a_larger_pool_and_only_then_a_new_warm_up(hurried):
     else:
         assert course.review_at > course.steps == steps
         assert np.flatnonzero(course.tuning.pairs == PAIRS[-1]).tolist() == [7]
+
+
+def test_a_few_busy_walkers_do_not_hide_that_the_rest_are_stuck():
+    course = Course.begin(Team(model()), Settings())
+    [moves] = [group.counts.moves for group in course.groups]
+    moves[:] = 1
+    moves[:, 3], moves[:, 5] = 100 * (np.arange(32) % 8 == 0), 2 * (np.arange(32) % 2)
+    assert course.stuck().tolist() == [3]
 
 
 def test_recentring_moves_a_peak_as_far_as_the_top_moves_and_leaves_a_cliff_alone():

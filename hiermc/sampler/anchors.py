@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hiermc.arrays import Array, by_source, log_sum_exp, lower_times, scaled_exp
+from hiermc.arrays import Array, by_source, evenly, log_sum_exp, lower_times, scaled_exp
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 from hiermc.sampler.pool import pick
@@ -25,12 +25,6 @@ class Anchors:
     """Of the sources."""
     residuals: Array
     """(residual, anchor, source)."""
-
-    @classmethod
-    def at(cls, index: Array, residuals: Array, rng: np.random.Generator) -> "Anchors":
-        """For the first of these sources, from all walkers' residuals, (walker, residual, source)."""
-        index, walkers = np.sort(index[:MOST_ANCHORED]), rng.permutation(len(residuals))[:MOST_PLACES]
-        return cls(index, residuals[..., index][walkers].swapaxes(0, 1).astype(float))
 
     def move(
         self, model: Model, residuals: Array, hypers: dict[str, Array], rng: np.random.Generator
@@ -55,3 +49,17 @@ class Anchors:
         widths = WIDTHS[:, None, None, None, None]
         log_terms = -0.5 * np.square(gaps).sum(0) / widths**2 - len(rows) * np.log(widths)
         return log_sum_exp(log_terms.reshape(-1, *rows.shape[1:]), 0)
+
+
+def anchored(old: Anchors | None, index: Array, residuals: Array, moves: Array) -> Anchors:
+    """New anchors for these sources, and then the old ones of others, as far as there is room.
+
+    They are the `residuals` of walkers that range from the one with the fewest `moves` to the one with the most.
+    """
+    index = index[:MOST_ANCHORED]
+    walkers = np.argsort(moves[:, index], 0, kind="stable")[evenly(len(moves), MOST_PLACES)]
+    places = np.moveaxis(residuals[walkers, :, index], -1, 0).astype(float)
+    if old is None:
+        return Anchors(index, places)
+    kept = np.flatnonzero(~np.isin(old.index, index))[: MOST_ANCHORED - len(index)]
+    return Anchors(np.append(index, old.index[kept]), np.concatenate([places, old.residuals[..., kept]], 2))

@@ -10,7 +10,7 @@ from hiermc.arrays import Array, keep_freed_memory, numerical, stream
 from hiermc.diagnostics import Mixing, bulk_ess, mixing
 from hiermc.model import Model
 from hiermc.model.monte_carlo import Audit
-from hiermc.sampler.anchors import Anchors
+from hiermc.sampler.anchors import Anchors, anchored
 from hiermc.sampler.cut import MOST_CUT, chain_share
 from hiermc.sampler.effort import PAIRS, centring_pairs, choose_walkers, together
 from hiermc.sampler.flat import FlatWalk, flat_walkers
@@ -163,13 +163,13 @@ class Course:
         self.tuning = replace(self.tuning, pairs=pairs)
         return True
 
-    def _anchors(self, model: Model, old: Anchors | None, rng: np.random.Generator) -> Anchors | None:
+    def _anchors(self, model: Model, old: Anchors | None) -> Anchors | None:
         """For the sources that stuck in what was meant to be the chain, the worst first, and those that had them."""
         if not (self.warm and len(self.stuck()) and model.observations.matchable):
             return old
         index = np.argsort(self._moves(), kind="stable")[: len(self.stuck())]
-        index = np.append(index, np.setdiff1d(old.index, index)) if old else index
-        return Anchors.at(index, np.concatenate([group.residuals for group in self.groups]), rng)
+        residuals = np.concatenate([group.residuals for group in self.groups])
+        return anchored(old, index, residuals, np.concatenate([group.counts.moves for group in self.groups]))
 
     def _end_warm_up_window(self, model: Model, settings: Settings) -> None:
         scores, steps = self.scores[:, :, int(self.windows == 0) :], self.steps
@@ -189,7 +189,7 @@ class Course:
         model, rng = model.focused(before.focus), stream(settings.seed, _TUNE, self.windows)
         if settings.method == "pooled":
             self.tuning = retune(model, before, self.groups, draws, typical, rng)
-            self.tuning = replace(self.tuning, anchors=self._anchors(model, before.anchors, rng))
+            self.tuning = replace(self.tuning, anchors=self._anchors(model, before.anchors))
         settled = enough and _alike(before, self.tuning) and (self.windows > 0 or _is_plain(self.tuning))
         self.tuning = replace(self.tuning, focus=refocus(model, draws, settled, rng))
         self.warm = bool(settled and self.tuning.focus is before.focus and self.tuning.anchors is before.anchors)

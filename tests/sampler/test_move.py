@@ -10,7 +10,7 @@ import emcee
 import numpy as np
 import pytest
 
-from hiermc.sampler.anchors import Anchors
+from hiermc.sampler.anchors import Anchors, anchored
 from hiermc.sampler.jumps import GLIDE, HOP, JUMP
 from hiermc.sampler.move import Counts, PooledMove
 from hiermc.sampler.pool import Block, Pool
@@ -48,11 +48,20 @@ def test_refresh_keeps_the_posterior(name):
 def test_anchors_keep_the_posterior(name):
     model, (scores, residuals), rng = CASES[name].model(), exact_draws(name), np.random.default_rng(1)
     # A few lopsided anchors, so that a wrong density of theirs would show.
-    anchors, moved = Anchors.at(np.arange(len(model)), residuals[:3] + 0.5, rng), residuals
+    anchors, moved = Anchors(np.arange(len(model)), residuals[:3].swapaxes(0, 1) + 0.5), residuals
     with np.errstate(all="ignore"):
         for _ in range(SWEEPS):
             moved = anchors.move(model, moved, model.hypers(scores)[0], rng)[0]
     assert_moved_without_drift((scores, residuals), (scores, moved))
+
+
+def test_anchors_hold_the_most_and_least_stuck_walkers_and_keep_those_of_other_sources():
+    residuals, moves = np.arange(64.0 * 2 * 5).reshape(64, 2, 5), np.ones((64, 5))
+    moves[40, 3], moves[9, 3] = 0, 7
+    anchors = anchored(anchored(None, np.array([3, 1]), -residuals, moves), np.array([4, 3]), residuals, moves)
+    assert anchors.index.tolist() == [4, 3, 1]
+    np.testing.assert_array_equal(anchors.residuals[:, [0, -1], 1], residuals[[40, 9], :, 3].T)
+    np.testing.assert_array_equal(anchors.residuals[:, 0, 2], -residuals[0, :, 1])
 
 
 @pytest.mark.parametrize("name", PROPOSALS)

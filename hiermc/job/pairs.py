@@ -23,6 +23,8 @@ LIMIT_SPELLINGS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (r"(.+?)[_ .-]?(?:limit|lim|flag|sign)", r"(?:limit|lim|l|f)_?(.+)")
 ]
+BARE_LIMIT = re.compile(r"(is|upper)?[_ .-]?(limit|lim|flag|sign|upper|up|ul)\W*", re.IGNORECASE)
+SIGN = re.compile("[<>≤≥≲≳⩽⩾]+[=~:]?")
 PARALLAXES = ("parallax", "plx")
 FAVOURITES = (*PARALLAXES, "pmra", "pmdec", "pmde", "radial_velocity", "rv")
 POSITIONS = re.compile(r"(ra|dec?)(_icrs|j2000)?", re.IGNORECASE)
@@ -69,31 +71,40 @@ def find_pairs(catalogue: Catalogue) -> list[Pair]:
 
 
 def with_limits(catalogue: Catalogue, pairs: list[Pair]) -> list[Pair]:
-    """The pairs, each with its column of limit signs."""
+    """The pairs, each with its column of limit signs. Any doubt about such a column is refused."""
     marked = {pair.value: pair for pair in pairs}
-    head = catalogue.take(np.arange(min(len(catalogue), 10)))  # which spares reading most columns
+    head = catalogue.take(np.arange(min(len(catalogue), 10)))
     for name in catalogue.names:
-        if not (_holds_only_signs(head, name) and _holds_only_signs(catalogue, name)):
+        if bare := BARE_LIMIT.fullmatch(name):
+            value = pairs[0].value if len(pairs) == 1 and pairs[0].error else None
+        else:
+            value = next(filter(None, (_named_in(name, spelling, catalogue) for spelling in LIMIT_SPELLINGS)), None)
+        # A column whose name says nothing is read whole only if it starts as signs would, which spares most.
+        suspect = value in marked if value else bare or _marks(head, name) <= SIDES.keys()
+        if not (suspect and any(map(SIGN.fullmatch, _marks(catalogue, name)))):
             continue
-        if not (limited := read_sides(catalogue, name) != 0).any():
-            continue
-        named = (_named_in(name, spelling, catalogue) for spelling in LIMIT_SPELLINGS)
-        if not (value := next(filter(None, named), pairs[0].value if len(pairs) == 1 else None)):
-            raise InputError(
-                f"{catalogue.origin}: the column '{name}' marks limits, but its name does not say of what. "
-                f"Name it after its values, as in '{pairs[0].value}_limit'."
-            )
-        if pair := marked.get(value):
-            hard = np.isnan(pair.errors) & limited
-            marked[value] = pair._replace(errors=np.where(hard, 0, pair.errors), limit=name)
+        if not value:
+            cause = "marks limits, but its name does not say of what. Name it after its values, as in"
+            raise InputError(f"{catalogue.origin}: the column '{name}' {cause} '{pairs[0].value}_limit'.")
+        if other := marked[value].limit:
+            raise InputError(f"{catalogue.origin}: both '{other}' and '{name}' mark limits of '{value}'. Keep one.")
+        marked[value] = _limited(catalogue, marked[value], name)
     return list(marked.values())
 
 
-def _holds_only_signs(catalogue: Catalogue, name: str) -> bool:
+def _limited(catalogue: Catalogue, pair: Pair, column: str) -> Pair:
+    limits = (read_sides(catalogue, column) != 0) & np.isfinite(pair.values)
+    for name in pair.error:
+        sound = (_numbers(catalogue, name) >= 0) | (catalogue.texts(name) == "")
+        catalogue.require(sound | ~limits, name, "is no error. Leave it empty for a hard limit")
+    return pair._replace(errors=np.where(limits & np.isnan(pair.errors), 0, pair.errors), limit=column)
+
+
+def _marks(catalogue: Catalogue, name: str) -> set[str]:
     try:
-        return {*catalogue.texts(name)} <= SIDES.keys()
+        return set(catalogue.texts(name))
     except InputError:  # as for a column of arrays
-        return False
+        return set()
 
 
 def _named_in(name: str, spelling: re.Pattern[str], catalogue: Catalogue) -> str | None:

@@ -95,7 +95,7 @@ def _condition(catalogue: Catalogue, pair: Pair, ours: dict[str, str]) -> str:
     if pair.limit and tests:
         signs = sorted(sign for sign in set(catalogue.texts(pair.limit)) if SIDES[sign])
         limited = " or ".join(f"{ours[pair.limit]} == '{sign}'" for sign in signs)
-        tests = [f"({' and '.join(tests)} or not isfinite({ours[pair.error[0]]}) and ({limited}))"]
+        tests = [f"({' and '.join(tests)} or {limited})"]
     return " and ".join([f"isfinite({ours[pair.value]})", *tests])
 
 

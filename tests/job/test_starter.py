@@ -88,7 +88,7 @@ def test_a_limit_is_not_left_out_as_a_gap(limit):
 
 @pytest.mark.parametrize(
     ("header", "error", "gap"),
-    [("x,x_err,x_lim", "", ""), ("x,e_x,l_x", 0.1, "1,,\n,1,<\n"), ("x,x_err,up?", "", "1,-1,\n1,-1,<\n1,,=\n")],
+    [("x,x_err,x_lim", "", ""), ("x,e_x,l_x", 0.1, "1,,\n,1,<\n"), ("x,x_err,up?", "", "1,-1,\n1,,=\n")],
 )
 def test_a_column_of_signs_marks_limits(header, error, gap):
     """Half of a unit normal is censored. Leaving that out would give a mean of 0.8, and taking it as 0 one of 0.4."""
@@ -106,6 +106,30 @@ def test_signs_of_no_known_value_are_refused_and_those_of_another_passed_over():
     assert "limit" not in hiermc.init("t.csv")
     Path("t.csv").write_text("x,x_err,y,y_err,z,upper\n" + rows)
     with pytest.raises(hiermc.InputError, match="'upper' marks limits, but its name does not say of what"):
+        hiermc.init("t.csv")
+
+
+def test_a_limit_may_lack_either_of_two_errors():
+    Path("t.csv").write_text("l_F,F,e_F,E_F\n,1,0.1,0.2\n<,0,0.1,\n>,0,,0.1\n,2,,\n,3,0.1,0.1\n")
+    assert len(started()[1]) == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("l_F,F,e_F\n<,0,\n:,1,0.3", "row 2 .* is not <, > or empty"),
+        ("l_F,F,e_F\n≲,0,\n,1,0.3", "row 1 .* is not <, > or empty"),
+        ("F,e_F,limit\n0,,<\n1,0.3,NA", "row 2 .* is not <, > or empty"),
+        ("F,e_F,z,upper_z\n0,0.1,1,<\n1,0.3,2,", "'upper_z' marks limits, but its name does not say"),
+        ("RA,F,upper\n0.5,1,<\n1.5,2,", "'upper' marks limits, but its name does not say"),
+        ("l_F,F,e_F\n<,0,-99\n,1,0.3", "row 1 .*-99 is no error"),
+        ("l_F,F,e_F\n<,0,--\n,1,0.3", "row 1 .*-- is no error"),
+        ("l_F,F,e_F,f_F\n<,0,,\n,1,0.3,>", "both 'l_F' and 'f_F' mark limits"),
+    ],
+)
+def test_doubtful_limits_are_refused(text, cause):
+    Path("t.csv").write_text(text + "\n", encoding="utf-8")
+    with pytest.raises(hiermc.InputError, match=cause):
         hiermc.init("t.csv")
 
 

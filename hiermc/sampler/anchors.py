@@ -13,7 +13,7 @@ from hiermc.model import Model
 from hiermc.model.model import as_rows
 from hiermc.sampler.pool import pick
 
-MOST_ANCHORED, MOST_PLACES, TRIES = 16, 32, 12
+MOST_ANCHORED, MOST_PLACES, TRIES = 64, 32, 12
 """Sources, anchors for each, and fresh points for each in one move."""
 WIDTHS = 2 * 0.4 ** np.arange(6)
 """In units of the likelihood's."""

@@ -35,8 +35,10 @@ GOOD_FIT = 0.55
 """The share of jumps that a posterior accepts if it is nearly normal."""
 LEAST_MOVES = 8
 """How often each source must have moved in each ensemble."""
-TRAPPED_MEAN = 2
+MOSTLY_TRAPPED = 2
 """If a source's walkers average more moves, chance cannot explain that most made none."""
+SURELY_TRAPPED, TRAPPED_SHARE = 15, 0.05
+"""If they average more than this, it cannot explain that any one made under this share of that."""
 STRAGGLERS = 0.01
 """The share of the sources that may be given larger pools without a new warm-up."""
 HOPELESS = 5 * MOST_CUT
@@ -123,7 +125,7 @@ class Course:
         moves = np.concatenate([each.counts.moves for each in self.groups])
         fewest = moves.reshape(len(self.groups) * self.groups[0].size, -1, moves.shape[1]).sum(1).min(0)
         moving = np.count_nonzero(moves, axis=0) / len(moves)
-        trapped = moves.mean(0) > TRAPPED_MEAN
+        trapped = moves.mean(0) > MOSTLY_TRAPPED
         return np.where(moving >= 0.5, fewest, np.minimum(fewest, 2 * LEAST_MOVES * moving) * ~trapped)
 
     @numerical
@@ -164,12 +166,14 @@ class Course:
         return True
 
     def _anchors(self, model: Model, old: Anchors | None) -> Anchors | None:
-        """For the sources that stuck in what was meant to be the chain, the worst first, and those that had them."""
-        if not (self.warm and len(self.stuck()) and model.observations.matchable):
+        """For the sources that trapped a walker or stuck in what was meant to be the chain, and those that had them."""
+        moves = np.concatenate([group.counts.moves for group in self.groups])
+        due = (moves.mean(0) > SURELY_TRAPPED) & (moves.min(0) < TRAPPED_SHARE * moves.mean(0))
+        due[self.stuck()] |= self.warm
+        if not (due.any() and model.observations.matchable):
             return old
-        index = np.argsort(self._moves(), kind="stable")[: len(self.stuck())]
-        residuals = np.concatenate([group.residuals for group in self.groups])
-        return anchored(old, index, residuals, np.concatenate([group.counts.moves for group in self.groups]))
+        worst_first = np.flatnonzero(due)[np.argsort(self._moves()[due], kind="stable")]
+        return anchored(old, worst_first, np.concatenate([group.residuals for group in self.groups]), moves)
 
     def _end_warm_up_window(self, model: Model, settings: Settings) -> None:
         scores, steps = self.scores[:, :, int(self.windows == 0) :], self.steps
@@ -192,7 +196,9 @@ class Course:
             self.tuning = replace(self.tuning, anchors=self._anchors(model, before.anchors))
         settled = enough and _alike(before, self.tuning) and (self.windows > 0 or _is_plain(self.tuning))
         self.tuning = replace(self.tuning, focus=refocus(model, draws, settled, rng))
-        self.warm = bool(settled and self.tuning.focus is before.focus and self.tuning.anchors is before.anchors)
+        # Walkers that were stuck need a window in which to find their sources' modes.
+        freed = self.warm and len(self.stuck()) and self.tuning.anchors is not before.anchors
+        self.warm = bool(settled and self.tuning.focus is before.focus and not freed)
         self.windows += 1
         if steps >= LONGEST_WINDOW or (self.warm and steps * walkers > 16 * ess and self.cut_share() < MOST_CUT):
             self.thin *= 2 if not self.warm else int(steps * walkers / (8 * ess) + 1)

@@ -67,6 +67,17 @@ def test_a_few_busy_walkers_do_not_hide_that_the_rest_are_stuck():
     assert course.stuck().tolist() == [3]
 
 
+def test_a_source_that_traps_one_walker_in_warm_up_is_anchored_where_that_walker_is():
+    posterior, settings = model(), Settings()
+    course = Course.begin(Team(posterior), settings)
+    sampled_window(course, posterior, settings)
+    [group] = course.groups
+    group.counts.moves[:, 7] = 20 * (np.arange(32) != 5)
+    place = group.residuals[5, 0, 7]
+    course.review(posterior, settings)
+    assert course.tuning.anchors.index.tolist() == [7] and course.tuning.anchors.residuals[0, 0, 0] == place
+
+
 def test_recentring_moves_a_peak_as_far_as_the_top_moves_and_leaves_a_cliff_alone():
     top, shift, basis = np.array([0.3, -0.2]), np.array([0.05, 0.03]), np.array([[0.1, 0], [0.05, 0.02]])
     peak = Peaks((top + basis @ [0.8, -0.5])[None], np.zeros(1), basis[None])

@@ -55,6 +55,11 @@ def by_source(matrices: Array) -> Array:
     return np.ascontiguousarray(np.moveaxis(matrices, 0, -1))
 
 
+def inverted(matrices: Array) -> Array:
+    """The inverse of each source's matrix, (row, column, source)."""
+    return by_source(np.linalg.inv(np.moveaxis(matrices, -1, 0)))
+
+
 def of_sources(array: Array, index: Array | slice) -> Array:
     """`array[..., index]`, with sources still adjacent in memory, which indexing by an array would undo."""
     return array[..., index] if isinstance(index, slice) else array.take(index, -1, mode="wrap")

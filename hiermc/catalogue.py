@@ -11,7 +11,8 @@ from hiermc.arrays import Array
 from hiermc.errors import InputError, suggest, under
 
 TEXT = np.dtypes.StringDType()
-LIMIT = re.compile(r"\$?\s*([<>≤≥≲≳⩽⩾]|\\(leq?|geq?|lesssim|gtrsim))[=~$\s]*[-−+.\d]")
+LIMIT_SIGN = "[<>≤≥≲≳⩽⩾]"
+LIMIT = re.compile(rf"\$?\s*({LIMIT_SIGN}|\\(leq?|geq?|lesssim|gtrsim))[=~$\s]*[-−+.\d]")
 IS_A_LIMIT = "is a limit, not a number. Put the sign in a column of its own, and name that in `limit`"
 OTHER_SPELLINGS = str.maketrans("−dD", "-ee")  # the typeset minus, and Fortran's exponents
 

@@ -16,7 +16,6 @@ from hiermc.comparison.quantities import Volume, noise, positive
 from hiermc.comparison.result import Comparison
 from hiermc.comparison.tables import quantities
 from hiermc.errors import InputError, suggest, whole_number
-from hiermc.files import user_path
 from hiermc.job import Overrides, Source
 from hiermc.readers import read_catalogue
 
@@ -100,7 +99,7 @@ def _index(name: str, names: list[str], option: str) -> int:
 
 def _observed(catalogue: Any, of: Sequence[str], masses: Sequence[str] | None) -> Values:
     if isinstance(catalogue, str | Path):
-        catalogue = read_catalogue(user_path(catalogue))
+        catalogue = read_catalogue(catalogue)
     table = catalogue if isinstance(catalogue, Catalogue) else Catalogue(catalogue)
     try:
         return quantities(table, of, None, {})

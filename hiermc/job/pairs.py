@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hiermc.arrays import Array
-from hiermc.catalogue import Catalogue
+from hiermc.catalogue import LIMIT_SIGN, Catalogue
 from hiermc.errors import InputError
 from hiermc.likelihoods.shapes import SIDES, read_sides
 
@@ -24,7 +24,7 @@ LIMIT_SPELLINGS = [
     for pattern in (r"(.+?)[_ .-]?(?:limit|lim|flag|sign)", r"(?:limit|lim|l|f)_?(.+)")
 ]
 BARE_LIMIT = re.compile(r"(is|upper)?[_ .-]?(limit|lim|flag|sign|upper|up|ul)\W*", re.IGNORECASE)
-SIGN = re.compile("[<>≤≥≲≳⩽⩾]+[=~:]?")
+SIGN = re.compile(f"{LIMIT_SIGN}+[=~:]?")
 PARALLAXES = ("parallax", "plx")
 FAVOURITES = (*PARALLAXES, "pmra", "pmdec", "pmde", "radial_velocity", "rv")
 POSITIONS = re.compile(r"(ra|dec?)(_icrs|j2000)?", re.IGNORECASE)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hiermc.arrays import Array, by_source, evenly, log_sum_exp, lower_times, scaled_exp
+from hiermc.arrays import Array, evenly, inverted, log_sum_exp, lower_times, scaled_exp
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 from hiermc.sampler.pool import pick
@@ -44,8 +44,7 @@ class Anchors:
 
     def _log_density(self, spread: Array, rows: Array) -> Array:
         """Of the mixture, but for a constant."""
-        whiten = by_source(np.linalg.inv(np.moveaxis(spread, -1, 0)))
-        gaps = lower_times(whiten, rows[:, None] - self.residuals[:, :, None, None])
+        gaps = lower_times(inverted(spread), rows[:, None] - self.residuals[:, :, None, None])
         widths = WIDTHS[:, None, None, None, None]
         log_terms = -0.5 * np.square(gaps).sum(0) / widths**2 - len(rows) * np.log(widths)
         return log_sum_exp(log_terms.reshape(-1, *rows.shape[1:]), 0)

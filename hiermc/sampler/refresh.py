@@ -6,7 +6,7 @@ population's core. Proposing from an even mixture of the likelihood and the popu
 
 import numpy as np
 
-from hiermc.arrays import Array, by_source, log_normal, lower_times
+from hiermc.arrays import Array, inverted, log_normal, lower_times
 from hiermc.model import Model
 from hiermc.model.model import as_rows
 
@@ -46,7 +46,7 @@ def refresh(model: Model, residuals: Array, hypers: dict[str, Array], rng: np.ra
 def _log_proposal(model: Model, rows: Array, values: dict[str, Array], from_population: Array) -> Array:
     """ln of the sum of the two densities of residuals: the population's, and a normal as wide as the likelihood."""
     spread = model.observations.spread
-    pulls = lower_times(by_source(np.linalg.inv(np.moveaxis(spread, -1, 0))), rows)
+    pulls = lower_times(inverted(spread), rows)
     from_likelihood = sum(map(log_normal, pulls), -np.log(np.diagonal(spread)).sum(1))
     for name, (low, high) in model.population.bounds(values).items():  # a periodic density is drawn in one turn
         from_population[(values[name] < low) | (values[name] > high)] = -np.inf

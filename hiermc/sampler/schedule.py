@@ -120,9 +120,12 @@ class Course:
         """The sources that have hardly moved in some ensemble."""
         return np.flatnonzero(self._moves() < LEAST_MOVES)
 
+    def _walkers_moves(self) -> Array:
+        return np.concatenate([group.counts.moves for group in self.groups])
+
     def _moves(self) -> Array:
         """Of each source, in the ensemble that has fewest. They count for less if most walkers made none."""
-        moves = np.concatenate([each.counts.moves for each in self.groups])
+        moves = self._walkers_moves()
         fewest = moves.reshape(len(self.groups) * self.groups[0].size, -1, moves.shape[1]).sum(1).min(0)
         moving = np.count_nonzero(moves, axis=0) / len(moves)
         trapped = moves.mean(0) > MOSTLY_TRAPPED
@@ -167,7 +170,7 @@ class Course:
 
     def _anchors(self, model: Model, old: Anchors | None) -> Anchors | None:
         """For the sources that trapped a walker or stuck in what was meant to be the chain, and those that had them."""
-        moves = np.concatenate([group.counts.moves for group in self.groups])
+        moves = self._walkers_moves()
         due = (moves.mean(0) > SURELY_TRAPPED) & (moves.min(0) < TRAPPED_SHARE * moves.mean(0))
         due[self.stuck()] |= self.warm
         if not (due.any() and model.observations.matchable):
